@@ -1,0 +1,1 @@
+"""A Kubernetes-faithful scheduler emulator for GPU clusters."""

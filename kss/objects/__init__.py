@@ -1,0 +1,1 @@
+"""Kubernetes objects, and what scheduling derives from them."""

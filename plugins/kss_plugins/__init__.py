@@ -1,0 +1,1 @@
+"""The built-in plugins. They use `kss.framework` alone, as any other plugin does."""
