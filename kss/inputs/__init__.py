@@ -1,0 +1,1 @@
+"""Files to objects: YAML, JSON and traces in, a scenario out."""

@@ -1,0 +1,236 @@
+"""CSV as spreadsheets save it: any delimiter, a title above the header, blank rows, decimal commas."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from itertools import islice
+from typing import TypeVar
+
+from kss.errors import InputError, suggest
+from kss.inputs.text import TextFile
+
+T = TypeVar("T")
+
+_DELIMITERS = ",;\t|"
+_HEADER_LINES = 20
+_HEADER_CHARACTERS = 20_000
+_MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none"})
+_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# No-break spaces and apostrophes group digits in many locales, and never mark decimals.
+_GROUPED_BY_SPACE = re.compile("[-+]?[0-9]{1,3}([ \u00a0\u202f'\u2019][0-9]{3})+([.,][0-9]+)?")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"),
+    ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?"),
+}
+_LARGEST = 2**53
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    delimiter: str
+    columns: tuple[str, ...]
+
+
+def column_name(text: str) -> str:
+    """The one spelling of a heading, whatever its case and spacing."""
+    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+
+
+def has_header(file: TextFile, required: Collection[str]) -> bool:
+    return _find_header(file, required) is not None
+
+
+def find_table(file: TextFile, required: Collection[str]) -> "Table | None":
+    """The table under the first heading row that has all the required columns."""
+    header = _find_header(file, required)
+    return None if header is None else Table(file, header)
+
+
+def headerless_table(file: TextFile, columns: Sequence[str]) -> "Table":
+    """A table whose publisher documents the columns elsewhere."""
+    first = file.text[:_HEADER_CHARACTERS].lstrip().partition("\n")[0]
+    return Table(file, _Header(0, max(_DELIMITERS, key=first.count), tuple(map(column_name, columns))))
+
+
+def missing_columns(file: TextFile, required: Collection[str]) -> list[str]:
+    """The required columns that the closest heading row lacks."""
+    names = [column_name(name) for name in required]
+    lacking = ([name for name in names if name not in header.columns] for header in _headers(_top(file)))
+    return min(lacking, key=len, default=names)
+
+
+def _find_header(file: TextFile, required: Collection[str]) -> _Header | None:
+    names = {column_name(name) for name in required}
+    return next((header for header in _headers(_top(file)) if names.issubset(header.columns)), None)
+
+
+def _top(file: TextFile) -> str:
+    return file.text[:_HEADER_CHARACTERS]
+
+
+@lru_cache(maxsize=1)
+def _headers(top: str) -> list[_Header]:
+    """Every reading of the first lines as a heading row. Each trace format asks in turn, hence the cache."""
+    return [
+        _Header(number, delimiter, tuple(map(column_name, cells)))
+        for number, line in enumerate(top.split("\n", _HEADER_LINES)[:_HEADER_LINES], start=1)
+        for delimiter in _DELIMITERS
+        if delimiter in line or delimiter == ","
+        for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    ]
+
+
+class Table:
+    """Cells read a column at a time, so that each distinct text is parsed once."""
+
+    def __init__(self, file: TextFile, header: _Header) -> None:
+        self.name = file.name
+        self._header = header
+        self._lines: list[int] = []
+        rows = list(self._rows(file.text))
+        columns = zip(*rows, strict=True) if rows else [()] * len(header.columns)
+        self._repeated = {name for name in header.columns if header.columns.count(name) > 1}
+        self._columns: dict[str, Sequence[str]] = dict(zip(header.columns, columns, strict=True))
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __contains__(self, column: str) -> bool:
+        return column_name(column) in self._columns
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self._header.columns
+
+    def line(self, row: int) -> int:
+        return self._lines[row]
+
+    def error(self, row: int, column: str, problem: str) -> InputError:
+        return InputError(f"{self.name}:{self.line(row)}: {column}: {problem}.")
+
+    def parsed(self, column: str, parse: Callable[[str], T]) -> list[T]:
+        """Apply `parse` to each cell, or to "" where it is missing. A ValueError gains the cell's place."""
+        cells = self._cells(column)
+        values = {}
+        for cell in dict.fromkeys(cells):
+            text = cell.strip()
+            try:
+                values[cell] = parse("" if text.lower() in _MISSING else text)
+            except ValueError as error:
+                raise self.error(cells.index(cell), column, str(error)) from error
+        return list(map(values.__getitem__, cells))
+
+    def texts(self, column: str) -> list[str]:
+        return ["" if text.lower() in _MISSING else text for text in map(str.strip, self._cells(column))]
+
+    def names(self, column: str) -> list[str]:
+        """Texts that every row must have."""
+        names = self.texts(column)
+        if "" in names:
+            raise self.error(names.index(""), column, "the cell is empty. Fill it in or remove the row")
+        return names
+
+    def numbers(self, column: str, minimum: float = 0) -> list[float]:
+        return self.parsed(column, partial(self._number, minimum=minimum))
+
+    def integers(self, column: str, minimum: float = 0) -> list[int]:
+        return self.parsed(column, partial(self._integer, minimum=minimum))
+
+    def optional_numbers(self, column: str, minimum: float = 0) -> list[float | None]:
+        if column not in self:
+            return [None] * len(self)
+        return self.parsed(column, lambda text: self._number(text, minimum) if text else None)
+
+    def optional_integers(self, column: str, minimum: float = 0) -> list[int | None]:
+        if column not in self:
+            return [None] * len(self)
+        return self.parsed(column, lambda text: self._integer(text, minimum) if text else None)
+
+    def _cells(self, column: str) -> Sequence[str]:
+        name = column_name(column)
+        where = f"{self.name}:{self._header.line}"
+        if name in self._repeated:
+            raise InputError(f"{where}: there are two columns named {column!r}. Remove or rename one.")
+        if name not in self._columns:
+            raise InputError(f"{where}: there is no column {column!r}. {suggest(name, self._columns)}")
+        return self._columns[name]
+
+    def _rows(self, text: str) -> Iterator[list[str]]:
+        header, width = self._header, len(self._header.columns)
+        lines = islice(io.StringIO(text), header.line, None)
+        reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+        line = header.line
+        try:
+            for row in reader:
+                line = header.line + reader.line_num
+                if len(row) != width or not row[0] or row[0][0] == "#":
+                    if not any(map(str.strip, row)) or row[0].startswith("#"):
+                        continue
+                    row = self._fitted(row, line)
+                self._lines.append(line)
+                yield row
+        except csv.Error as error:
+            raise InputError(f"{self.name}:{line + 1}: not valid CSV: {error}. Check the quotes.") from error
+
+    def _fitted(self, row: list[str], line: int) -> list[str]:
+        columns = self._header.columns
+        if any(map(str.strip, row[len(columns) :])):
+            mend = f"Put quotes around a cell that holds {self._header.delimiter!r}."
+        elif any(columns[len(row) :]):
+            mend = "Complete the row, or remove it if it is a remark or the file was cut short."
+        else:
+            return (row + [""] * len(columns))[: len(columns)]
+        raise InputError(f"{self.name}:{line}: the row has {len(row)} cells, the header {len(columns)}. {mend}")
+
+    def _integer(self, text: str, minimum: float) -> int:
+        number = self._number(text, minimum)
+        if not number.is_integer():
+            raise ValueError(f"{text!r} is not a whole number. Round it")
+        return int(number)
+
+    def _number(self, text: str, minimum: float) -> float:
+        if not text:
+            raise ValueError("the cell is empty. Fill in a number or remove the row")
+        number = float(text if text.isascii() and text.isdigit() else self._plain(text))
+        if number < minimum:
+            raise ValueError(f"{text!r} is below {minimum:g}. Correct it or remove the row")
+        if number > _LARGEST:
+            raise ValueError(f"{text[:30]!r} is too large. Check the unit")
+        return number
+
+    def _plain(self, text: str) -> str:
+        """A number as Python writes it."""
+        readings = _readings(text)
+        if not readings:
+            raise ValueError(f"{text[:60]!r} is not a number. Write digits only, without a unit")
+        if len(set(readings.values())) == 1:
+            return readings.popitem()[1]
+        # With commas between cells, a point is a decimal point. Otherwise the other cells must settle it.
+        marks = {"."} if self._header.delimiter == "," and "." in text else self._decimal_marks
+        if len(marks) != 1:
+            choices = " or ".join(sorted(f"{float(reading):g}" for reading in readings.values()))
+            raise ValueError(f"{text!r} could be {choices}. Save the numbers without thousands separators")
+        return readings[next(iter(marks))]
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The marks used by the cells that can be read in only one way."""
+        cells = {cell.strip() for column in self._columns.values() for cell in column if "." in cell or "," in cell}
+        return {mark for readings in map(_readings, cells) if len(readings) == 1 for mark in readings}
+
+
+def _readings(text: str) -> dict[str, str]:
+    """What the text would mean under each decimal mark that makes sense of it."""
+    if _GROUPED_BY_SPACE.fullmatch(text):
+        text = re.sub(r"[^-+.,0-9]", "", text)
+    readings = {}
+    for mark, separator in (".,", ",."):
+        if separator not in text or _GROUPED[mark].fullmatch(text):
+            plain = text.replace(separator, "").replace(mark, ".")
+            if _NUMBER.fullmatch(plain):
+                readings[mark] = plain
+    return readings

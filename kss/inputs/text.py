@@ -1,0 +1,119 @@
+"""Bytes to text, however the file was compressed or encoded."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from kss.errors import InputError, suggest
+from kss.inputs import limits
+
+STANDARD_INPUT = "-"
+
+_CHUNK_BYTES = 2**20
+_GZIP_MAGIC = b"\x1f\x8b"
+# UTF-32 comes first because its little-endian mark starts with UTF-16's.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+_CONTAINERS = (
+    (0, b"PK\x03\x04", "a zip archive or a workbook. Unpack it, or save the sheet as CSV"),
+    (0, b"\xd0\xcf\x11\xe0", "a workbook. Save the sheet as CSV"),
+    (0, b"\x28\xb5\x2f\xfd", "compressed with zstd. Unpack it first"),
+    (0, b"\xfd7zXZ", "compressed with xz. Unpack it first"),
+    (4, b"1AY&SY", "compressed with bzip2. Unpack it first"),
+    (256, b"\0ustar", "a tar archive. Unpack it first"),
+)
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """Decoded text whose lines end in LF. `path` is None if it did not come from a file."""
+
+    name: str
+    text: str = field(repr=False)
+    path: Path | None = None
+
+
+def read_text(source: str | Path) -> TextFile:
+    """Read a file, or standard input for "-"."""
+    path = None if str(source) == STANDARD_INPUT else Path(source)
+    name = "standard input" if path is None else str(source)
+    try:
+        if path is None:
+            data = _read_within_limit(sys.stdin.buffer, name)
+        else:
+            limits.FILE_BYTES.check(path.stat().st_size, name)
+            with path.open("rb") as stream:
+                data = _read_within_limit(stream, name)
+    except FileNotFoundError as error:
+        raise InputError(f"{name}: no such file or folder. {_nearest_file(Path(source))}") from error
+    except OSError as error:
+        raise InputError(f"{name}: cannot read the file ({error.strerror or error}).") from error
+    if data.startswith(_GZIP_MAGIC):
+        data = _decompress(data, name)
+    return TextFile(name, _decode(data, name), path)
+
+
+def _read_within_limit(stream: BinaryIO | gzip.GzipFile, name: str) -> bytearray:
+    data, most = bytearray(), limits.FILE_BYTES.value
+    while chunk := stream.read(_CHUNK_BYTES):
+        data += chunk
+        if len(data) > most:
+            raise limits.FILE_BYTES.exceeded(name)
+    return data
+
+
+def _decompress(data: bytearray, name: str) -> bytearray:
+    try:
+        return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(data)), f"{name}, decompressed")
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{name}: the gzip data is damaged or cut short ({error}). Copy the file again.") from error
+
+
+def _decode(data: bytearray, name: str) -> str:
+    for offset, magic, description in _CONTAINERS:
+        if data.startswith(magic, offset):
+            raise InputError(f"{name}: this is {description}.")
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding != "utf-8":
+            raise InputError(f"{name}: byte {error.start} is not valid {encoding}. Save the file as UTF-8.") from error
+        # Windows tools write their own code page. Every name that scheduling reads is ASCII, which it shares.
+        text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{name}: this is not a text file. kss reads YAML, JSON and CSV, plain or gzipped.")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Joining files leaves their byte order marks at the start of lines.
+    return text.replace("\n\ufeff", "\n")
+
+
+def _encoding(data: bytearray) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if data.startswith(mark):
+            return encoding
+    zeros = [byte == 0 for byte in data[:4]]
+    if zeros == [False, True, False, True]:
+        return "utf-16-le"
+    if zeros == [True, False, True, False]:
+        return "utf-16-be"
+    return "utf-8"
+
+
+def _nearest_file(path: Path) -> str:
+    try:
+        hint = suggest(path.name, [sibling.name for sibling in path.parent.iterdir()])
+    except OSError:
+        hint = ""
+    return hint if hint.endswith("?") else "Check the path."

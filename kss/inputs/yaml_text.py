@@ -1,0 +1,238 @@
+"""YAML to plain values and back, as kubectl does it.
+
+Values are built straight from libyaml's events. That is several times faster than PyYAML's loader, needs no
+recursion, and lets a limit stop the parse as soon as it is passed.
+"""
+
+import base64
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import yaml
+from yaml.events import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
+
+from kss.errors import InputError
+from kss.inputs import limits
+from kss.inputs.parsed import STRING_MAPS, UNREAD_KEY, Parsed
+from kss.inputs.scalars import key_text, reads_as_text, resolve
+
+_TAG = "tag:yaml.org,2002:"
+_TYPED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
+_TEMPLATE_ACTION = re.compile(r"""^[^#"'\n]*\{\{""", re.MULTILINE)
+_UNRENDERED = "this is a template that was never rendered. Pass what `helm template` (or your own tool) prints"
+
+# What the innermost open collection expects next, when that is not the value of an ordinary key.
+_ITEM, _KEY, _MERGED = object(), object(), object()
+# A document, then its `items`, then one item.
+_LIST_ITEM_DEPTH = 2
+
+
+def parse_yaml(text: str, name: str) -> Parsed:
+    """Parse every document. Null fields are left out, and aliased values are shared, so do not edit the result."""
+    try:
+        return _Builder(text, name).build()
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text, name) from error
+    except yaml.reader.ReaderError as error:
+        line = text.encode()[: error.position].count(b"\n") + 1
+        raise InputError(
+            f"{name}:{line}: YAML cannot hold the character U+{error.character:04X}. Remove it."
+        ) from error
+
+
+class _Builder:
+    def __init__(self, text: str, name: str) -> None:
+        self._text, self._name = text, name
+        self._parsed = Parsed()
+        self._anchors: dict[str, Any] = {}
+        self._extents: dict[int, tuple[int, int, Any]] = {}
+        self._merged_into: dict[int, dict[str, Any]] = {}
+        self._aliased_values = 0
+        self._most_aliased, self._deepest = limits.ALIASED_VALUES.value, limits.NESTING.value
+
+    def build(self) -> Parsed:
+        # One loop over local names: a large dump has tens of millions of events.
+        plain: dict[str, Any] = {}
+        outer: list[tuple[Any, Any, str | None]] = []
+        current: Any = self._parsed.values
+        slot: Any = _ITEM
+        nulls: dict[int, Any] = {}
+        event: Any
+        value: Any
+        try:
+            for event in iter(yaml.CSafeLoader(self._text).get_event, None):
+                kind = type(event)
+                if kind is ScalarEvent:
+                    value = event.value
+                    if event.tag:
+                        value = _tagged(value, event.tag)
+                    elif not event.style:
+                        if value in plain:
+                            value = plain[value]
+                        elif value != "<<":
+                            value = plain[event.value] = resolve(value)
+                        elif slot is _KEY:
+                            slot = _MERGED
+                            continue
+                    if event.anchor:
+                        self._anchors[event.anchor] = value
+                elif kind is MappingStartEvent or kind is SequenceStartEvent:
+                    if slot is _KEY:
+                        raise ValueError(self._why_key_is_a_collection(event))
+                    if len(outer) >= self._deepest:
+                        raise limits.NESTING.exceeded(self._where(event))
+                    outer.append((current, slot, event.anchor))
+                    if kind is SequenceStartEvent:
+                        current, slot = [], _ITEM
+                        continue
+                    current = {}
+                    if slot is _ITEM and len(outer) <= _LIST_ITEM_DEPTH + 1:
+                        self._parsed.lines[id(current)] = event.start_mark.line + 1
+                    slot = _KEY
+                    continue
+                elif kind is MappingEndEvent or kind is SequenceEndEvent:
+                    value = current
+                    current, slot, anchor = outer.pop()
+                    if nulls and nulls.pop(id(value), None) is not None:
+                        _settle_nulls(value, as_text=slot in STRING_MAPS)
+                    if anchor:
+                        self._anchors[anchor] = value
+                    if slot == UNREAD_KEY:
+                        slot = _KEY
+                        continue
+                elif kind is AliasEvent:
+                    value = self._follow(event, len(outer))
+                else:
+                    continue
+
+                if slot is _KEY:
+                    slot = value if type(value) is str else key_text(value)
+                    if slot in current:
+                        self._note_duplicate(slot, current, event)
+                elif slot is _ITEM:
+                    current.append(value)
+                elif slot is _MERGED:
+                    self._merge(value, current)
+                    slot = _KEY
+                else:
+                    current[slot] = value
+                    slot = _KEY
+                    if value is None:
+                        nulls[id(current)] = current
+        except ValueError as error:
+            raise InputError(f"{self._where(event)}: {error}.") from error
+        return self._parsed
+
+    def _where(self, event: Any) -> str:
+        return f"{self._name}:{event.start_mark.line + 1}"
+
+    def _why_key_is_a_collection(self, event: Any) -> str:
+        if "{{" in _line(self._text, event.start_mark.line):
+            return _UNRENDERED
+        return "a key is a list or a mapping. Keys must be text"
+
+    def _follow(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self._anchors:
+            raise ValueError(f"the alias *{event.anchor} names no finished anchor. Put it in quotes if it is text")
+        value = self._anchors[event.anchor]
+        size, height = self._extent(value)
+        self._aliased_values += size
+        if self._aliased_values > self._most_aliased:
+            raise limits.ALIASED_VALUES.exceeded(self._where(event))
+        if depth + height > self._deepest:
+            raise limits.NESTING.exceeded(self._where(event))
+        return value
+
+    def _extent(self, value: Any) -> tuple[int, int]:
+        """How many values and levels there would be if aliases were written out."""
+        if not isinstance(value, dict | list):
+            return 1, 0
+        if id(value) not in self._extents:
+            size, height = 1, 0
+            for child in value.values() if isinstance(value, dict) else value:
+                child_size, child_height = self._extent(child)
+                size, height = size + child_size, max(height, child_height)
+            # Holding the value keeps its id from being reused.
+            self._extents[id(value)] = (size, height + 1, value)
+        return self._extents[id(value)][:2]
+
+    def _merge(self, value: Any, into: dict[str, Any]) -> None:
+        # Unlike the YAML specification, kubectl lets a merge replace the keys written above it.
+        for mapping in reversed(value) if isinstance(value, list) else [value]:
+            if not isinstance(mapping, dict):
+                raise ValueError("`<<` takes a mapping or a list of mappings")
+            into.update(mapping)
+        self._merged_into[id(into)] = into
+
+    def _note_duplicate(self, key: str, mapping: dict[str, Any], event: Any) -> None:
+        # Replacing a merged key is what merging is for.
+        if id(mapping) not in self._merged_into:
+            self._parsed.warnings.append(f"{self._where(event)}: the key {key!r} is repeated. The last one counts.")
+
+
+def _tagged(text: str, tag: str) -> Any:
+    if tag == _TAG + "binary":
+        return base64.b64decode(text).decode(errors="replace")
+    return resolve(text) if tag in _TYPED_TAGS else text
+
+
+def _settle_nulls(mapping: dict[str, Any], *, as_text: bool) -> None:
+    for key in [key for key, value in mapping.items() if value is None]:
+        if as_text:
+            mapping[key] = ""
+        else:
+            del mapping[key]
+
+
+def _line(text: str, index: int) -> str:
+    return "".join(text.split("\n", index + 1)[index : index + 1])
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> InputError:
+    index = error.problem_mark.line if error.problem_mark else 0
+    start = error.context_mark.line if error.context_mark else index
+    line = _line(text, index)
+    if "nesting depth" in str(error.problem):  # libyaml's scanner reads ahead, and may get there first.
+        return limits.NESTING.exceeded(f"{name}:{index + 1}")
+    for suspect in (start, index):
+        if _TEMPLATE_ACTION.match(_line(text, suspect)):
+            return InputError(f"{name}:{suspect + 1}: {_UNRENDERED}.")
+    if "\t" in line:
+        mend = "Indent with spaces, not tabs."
+    elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        mend = "Resolve the merge conflict."
+    else:
+        mend = "Check the indentation, quotes and brackets" + (f" from line {start + 1}." if start < index else ".")
+    shown = f" at {line.strip()[:60]!r}" if line.strip() else ""
+    return InputError(f"{name}:{index + 1}: not valid YAML: {error.problem}{shown}. {mend}")
+
+
+class _Dumper(yaml.CSafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # PyYAML adds the quotes that its own reading needs; these are the ones that kubectl's needs.
+        return self.represent_scalar(_TAG + "str", text, style=None if reads_as_text(text) else '"')
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_text(str(text)))
+_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
+
+
+def dump_yaml(value: Any) -> str:
+    """YAML that kubectl, kss and PyYAML all read back as `value`."""
+    return dump_yaml_documents([value])
+
+
+def dump_yaml_documents(values: Iterable[Any]) -> str:
+    return yaml.dump_all(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)

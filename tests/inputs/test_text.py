@@ -1,0 +1,52 @@
+import gzip
+import io
+import sys
+
+import pytest
+
+from kss.errors import InputError
+from kss.inputs.text import read_text
+
+TEXT = "name: café\nsize: 1\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pytest.param(TEXT.encode("utf-8-sig"), id="byte order mark"),
+        pytest.param(TEXT.replace("\n", "\r\n").encode("utf-16"), id="PowerShell"),
+        pytest.param(TEXT.encode("utf-16-be"), id="UTF-16 without a mark"),
+        pytest.param(TEXT.encode("utf-32"), id="UTF-32"),
+        pytest.param(TEXT.encode("cp1252"), id="Windows code page"),
+        pytest.param(TEXT.replace("\n", "\r").encode(), id="CR alone"),
+        pytest.param(gzip.compress(TEXT.encode("utf-16")), id="gzip"),
+        pytest.param(b"".join(line.encode("utf-8-sig") for line in TEXT.splitlines(True)), id="joined files"),
+    ],
+)
+def test_any_encoding_gives_the_same_text(data, tmp_path, monkeypatch):
+    (tmp_path / "f").write_bytes(data)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    assert read_text(tmp_path / "f").text == read_text("-").text == TEXT
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        pytest.param(b"x" * 1001, "1,001 bytes .* KSS_MAX_FILE_BYTES", id="too large"),
+        pytest.param(gzip.compress(b"x" * 1001), "decompressed: more than 1,000 bytes", id="too large unpacked"),
+        pytest.param(gzip.compress(b"x" * 100)[:-9], "cut short", id="truncated gzip"),
+        pytest.param(b"PK\x03\x04", "save the sheet as CSV", id="workbook"),
+        pytest.param(b"\x7fELF\0\0", "not a text file", id="program"),
+    ],
+)
+def test_what_cannot_be_read_says_why(data, message, tmp_path, monkeypatch):
+    monkeypatch.setenv("KSS_MAX_FILE_BYTES", "1000")
+    (tmp_path / "f").write_bytes(data)
+    with pytest.raises(InputError, match=message):
+        read_text(tmp_path / "f")
+
+
+def test_a_missing_file_suggests_its_neighbour(tmp_path):
+    (tmp_path / "cluster.yaml").touch()
+    with pytest.raises(InputError, match=r"Did you mean 'cluster\.yaml'"):
+        read_text(tmp_path / "cluster.yml")
