@@ -1,0 +1,1 @@
+"""KAI Scheduler: queues, fair share and gangs."""
