@@ -1,0 +1,80 @@
+"""What a pod asks of its node and neighbours: tolerations, affinity and spread."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from kss.objects.model import Model
+from kss.objects.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+Weight = Annotated[int, Field(ge=1, le=100)]
+
+
+class Taint(Model):
+    key: str
+    value: str = ""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+
+
+class Toleration(Model):
+    key: str = ""
+    operator: Literal["Equal", "Exists", ""] = "Equal"
+    value: str = ""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute", ""] = ""
+    toleration_seconds: int | None = None
+
+    def tolerates(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.operator == "Exists" or self.value == taint.value)
+        )
+
+
+class PreferredNodeTerm(Model):
+    weight: Weight
+    preference: NodeSelectorTerm
+
+
+class NodeAffinityRules(Model):
+    required: NodeSelector | None = Field(default=None, alias=_REQUIRED)
+    preferred: tuple[PreferredNodeTerm, ...] = Field(default=(), alias=_PREFERRED)
+
+
+class PodAffinityTerm(Model):
+    topology_key: str
+    label_selector: LabelSelector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+
+
+class PreferredPodTerm(Model):
+    weight: Weight
+    pod_affinity_term: PodAffinityTerm
+
+
+class PodAffinityRules(Model):
+    required: tuple[PodAffinityTerm, ...] = Field(default=(), alias=_REQUIRED)
+    preferred: tuple[PreferredPodTerm, ...] = Field(default=(), alias=_PREFERRED)
+
+
+class Affinity(Model):
+    node_affinity: NodeAffinityRules | None = None
+    pod_affinity: PodAffinityRules | None = None
+    pod_anti_affinity: PodAffinityRules | None = None
+
+
+class TopologySpreadConstraint(Model):
+    max_skew: int = Field(ge=1)
+    topology_key: str
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
+    label_selector: LabelSelector | None = None
+    min_domains: int | None = Field(default=None, ge=1)
+    node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
+    node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
+    match_label_keys: tuple[str, ...] = ()

@@ -1,0 +1,93 @@
+"""A node's manifest, and the node as the scheduler sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import Field
+
+from kss.objects.constraints import Taint
+from kss.objects.documents import Source
+from kss.objects.gpu import NVIDIA_GPU, GpuHardware, gpu_hardware
+from kss.objects.keys import HOSTNAME, HOURLY_COST, price, read_key
+from kss.objects.model import Kind, Model
+from kss.objects.quantity import ResourceList, amounts, format_amount
+
+
+class NodeSpec(Model):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class ContainerImage(Model):
+    names: tuple[str, ...] = ()
+    size_bytes: int = 0
+
+
+class NodeStatus(Model):
+    capacity: ResourceList = Field(default_factory=dict)
+    allocatable: ResourceList | None = None
+    images: tuple[ContainerImage, ...] = ()
+
+
+class NodeManifest(Kind):
+    KIND = "Node"
+
+    spec: NodeSpec = Field(default_factory=NodeSpec)
+    status: NodeStatus = Field(default_factory=NodeStatus)
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Node:
+    """What a node is, apart from what runs on it. Immutable; `dataclasses.replace` edits one."""
+
+    name: str
+    allocatable: Mapping[str, int]
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+    gpu: GpuHardware
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+    images: tuple[ContainerImage, ...] = ()
+    hourly_cost: float | None = None
+
+    @classmethod
+    def from_manifest(cls, manifest: NodeManifest, source: Source) -> "Node":
+        metadata, status = manifest.metadata, manifest.status
+        allocatable = amounts(status.capacity if status.allocatable is None else status.allocatable)
+        gpu = gpu_hardware(allocatable, metadata.labels, source.at("metadata", "labels"))
+        if gpu.devices:
+            allocatable.setdefault(NVIDIA_GPU, gpu.devices)  # So that pods of any dialect can use it.
+        return cls(
+            metadata.name,
+            allocatable,
+            metadata.labels,
+            metadata.annotations,
+            gpu,
+            manifest.spec.taints,
+            manifest.spec.unschedulable,
+            status.images,
+            read_key(metadata.annotations, HOURLY_COST, price, source.at("metadata", "annotations")),
+        )
+
+    def renamed(self, name: str) -> "Node":
+        """Another node like this one."""
+        return replace(self, name=name, labels={**self.labels, HOSTNAME: name})
+
+    def to_manifest(self) -> dict[str, Any]:
+        """A manifest that reads back as this node."""
+        metadata: dict[str, Any] = {"name": self.name, "labels": dict(self.labels)}
+        cost = {} if self.hourly_cost is None else {HOURLY_COST: repr(self.hourly_cost)}
+        if self.annotations or cost:
+            metadata["annotations"] = {**self.annotations, **cost}
+        spec: dict[str, Any] = {"unschedulable": True} if self.unschedulable else {}
+        if self.taints:
+            spec["taints"] = [taint.to_dict() for taint in self.taints]
+        resources = {name: format_amount(name, amount) for name, amount in self.allocatable.items()}
+        status: dict[str, Any] = {"capacity": resources, "allocatable": dict(resources)}
+        if self.images:
+            status["images"] = [image.to_dict() for image in self.images]
+        return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}
+
+    def __repr__(self) -> str:
+        return f"<Node {self.name}>"

@@ -1,0 +1,125 @@
+"""A pod as the scheduler sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from kss.objects.documents import Source
+from kss.objects.gpu import NO_GPU, GpuRequest, gpu_request
+from kss.objects.keys import DURATION, SUBMIT_TIME, read_key
+from kss.objects.model import ObjectMeta, OwnerReference
+from kss.objects.pod_spec import PodManifest, PodSpec
+from kss.objects.quantity import CPU, MEMORY
+from kss.objects.times import format_timestamp, parse_duration, parse_timestamp
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Pod:
+    """Light and immutable: pods of one template share their spec, labels and annotations.
+
+    Pods compare by identity, and `dataclasses.replace` makes siblings. Where a pod runs is the cluster's
+    knowledge; `node_name`, `nominated_node` and `start_time` only say what the input said.
+    """
+
+    name: str
+    spec: PodSpec
+    gpu: GpuRequest = NO_GPU
+    namespace: str = "default"
+    labels: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    submit_time: float | None = None
+    """Seconds of virtual time."""
+    duration: float | None = None
+    """Seconds that it runs once started; None is for ever."""
+    owner: OwnerReference | None = None
+    """Its controller."""
+    node_name: str = ""
+    nominated_node: str = ""
+    creation_time: float | None = None
+    """Seconds since 1970, as is `start_time`."""
+    start_time: float | None = None
+    terminating: bool = False
+
+    # Copied from the spec, because plugins read these millions of times.
+    requests: Mapping[str, int] = field(init=False)
+    cpu: int = field(init=False)
+    """Millicores."""
+    memory: int = field(init=False)
+    """Bytes."""
+    gpu_milli: int = field(init=False)
+    """Over all its devices."""
+    priority: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        requests, derive = self.spec.requests, object.__setattr__
+        derive(self, "requests", requests)
+        derive(self, "cpu", requests.get(CPU, 0))
+        derive(self, "memory", requests.get(MEMORY, 0))
+        derive(self, "gpu_milli", self.gpu.total_milli)
+        derive(self, "priority", self.spec.priority or 0)
+
+    @classmethod
+    def from_template(cls, metadata: ObjectMeta, spec: PodSpec, source: Source) -> "Pod":
+        """Read the GPU request and the times out of a pod's or a template's annotations."""
+        annotations, where = metadata.annotations, source.at("metadata", "annotations")
+        created = metadata.creation_timestamp
+        return cls(
+            metadata.name,
+            spec,
+            gpu_request(spec.requests, annotations, where),
+            metadata.namespace,
+            metadata.labels,
+            annotations,
+            submit_time=read_key(annotations, SUBMIT_TIME, parse_duration, where),
+            duration=read_key(annotations, DURATION, parse_duration, where),
+            owner=metadata.controller,
+            node_name=spec.node_name,
+            creation_time=parse_timestamp(created) if created else None,
+            terminating=metadata.deletion_timestamp is not None,
+        )
+
+    @classmethod
+    def from_manifest(cls, manifest: PodManifest, source: Source) -> "Pod":
+        pod, status = cls.from_template(manifest.metadata, manifest.spec, source), manifest.status
+        if status is None or not (status.start_time or status.nominated_node_name):
+            return pod
+        started = parse_timestamp(status.start_time) if status.start_time else None
+        return replace(pod, start_time=started, nominated_node=status.nominated_node_name)
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    def to_manifest(self) -> dict[str, Any]:
+        """A manifest that reads back as this pod."""
+        annotations = dict(self.annotations)
+        for key, seconds in ((SUBMIT_TIME, self.submit_time), (DURATION, self.duration)):
+            annotations.pop(key, None)
+            if seconds is not None:
+                annotations[key] = repr(seconds).removesuffix(".0")
+        metadata = {
+            "name": self.name,
+            "namespace": self.namespace,
+            "labels": dict(self.labels),
+            "annotations": annotations,
+            "ownerReferences": [self.owner.to_dict()] if self.owner else None,
+            "creationTimestamp": _timestamp(self.creation_time),
+            "deletionTimestamp": _timestamp(self.start_time or 0) if self.terminating else None,
+        }
+        status = {"startTime": _timestamp(self.start_time), "nominatedNodeName": self.nominated_node}
+        spec = self.spec.to_dict()
+        spec.pop("nodeName", None)
+        spec |= _present({"nodeName": self.node_name})
+        body = {"metadata": _present(metadata), "spec": spec, "status": _present(status)}
+        return {"apiVersion": "v1", "kind": "Pod", **_present(body)}
+
+    def __repr__(self) -> str:
+        return f"<Pod {self.key}>"
+
+
+def _timestamp(seconds: float | None) -> str | None:
+    return None if seconds is None else format_timestamp(seconds)
+
+
+def _present(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value}

@@ -1,0 +1,112 @@
+"""The pod spec, and the manifests that hold one."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, Literal
+
+from pydantic import Field
+
+from kss.objects.constraints import Affinity, Taint, Toleration, TopologySpreadConstraint
+from kss.objects.containers import Container, Resources, peak_thousandths
+from kss.objects.model import Kind, Model, ObjectMeta
+from kss.objects.quantity import CPU, MEMORY, ResourceList, from_thousandths, thousandths
+from kss.objects.times import Timestamp
+
+# What kube-scheduler's scoring assumes of a container that requests nothing.
+_STAND_INS = {CPU: thousandths("100m"), MEMORY: thousandths("200Mi")}
+
+
+class SchedulingGate(Model):
+    name: str
+
+
+class PodSpec(Model):
+    """Shared by all pods of one template. It hashes by identity, so it is a cheap key for what is derived from it."""
+
+    containers: tuple[Container, ...] = Field(min_length=1)
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources | None = None
+    overhead: ResourceList = Field(default_factory=dict)
+    node_name: str = ""
+    node_selector: dict[str, str] = Field(default_factory=dict)
+    affinity: Affinity | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
+    scheduler_name: str = ""
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
+    priority: int | None = Field(default=None, ge=-(2**31), lt=2**31)
+    priority_class_name: str = ""
+    preemption_policy: Literal["PreemptLowerPriority", "Never"] = "PreemptLowerPriority"
+    runtime_class_name: str = ""
+    host_network: bool = False
+    volumes: tuple[dict[str, Any], ...] = ()
+    resource_claims: tuple[dict[str, Any], ...] = ()
+
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+    @cached_property
+    def requests(self) -> Mapping[str, int]:
+        """What the pod needs of a node, with init containers, sidecars, pod-level resources and overhead."""
+        return self._total({}, pod_level=True)
+
+    @cached_property
+    def scoring_requests(self) -> Mapping[str, int]:
+        """What a placed pod counts for in scores: as `requests`, with stand-ins for missing CPU and memory."""
+        # With pod-level requests, a stand-in is only for a resource that nothing in the pod asks for.
+        unasked = {name: amount for name, amount in _STAND_INS.items() if name not in self.requests}
+        return self._total(unasked if self._pod_level_thousandths() else _STAND_INS, pod_level=True)
+
+    @cached_property
+    def container_scoring_requests(self) -> Mapping[str, int]:
+        """As `scoring_requests`, without pod-level resources: NodeResourcesFit scores an incoming pod so."""
+        return self._total(_STAND_INS, pod_level=False)
+
+    def tolerates(self, taint: Taint) -> bool:
+        return any(toleration.tolerates(taint) for toleration in self.tolerations)
+
+    def selects_node(self, name: str, labels: Mapping[str, str]) -> bool:
+        """Whether a node satisfies `nodeSelector` and the required node affinity."""
+        rules = self.affinity.node_affinity if self.affinity else None
+        return self.node_selector.items() <= labels.items() and (
+            rules is None or rules.required is None or rules.required.matches(name, labels)
+        )
+
+    def _total(self, stand_ins: Mapping[str, int], *, pod_level: bool) -> dict[str, int]:
+        total = peak_thousandths(self.containers, self.init_containers, stand_ins)
+        if pod_level:
+            total |= self._pod_level_thousandths()
+        for name, quantity in self.overhead.items():
+            total[name] = total.get(name, 0) + thousandths(quantity)
+        return {name: from_thousandths(name, amount) for name, amount in total.items()}
+
+    def _pod_level_thousandths(self) -> dict[str, int]:
+        if self.resources is None:
+            return {}
+        requests = {name: thousandths(quantity) for name, quantity in self.resources.requests.items()}
+        if self.resources.limits:
+            # The API server fills in missing requests: from the containers, or else from the limit.
+            limits = {name: thousandths(quantity) for name, quantity in self.resources.limits.items()}
+            containers = peak_thousandths(self.containers, self.init_containers, {})
+            requests = limits | {name: containers[name] for name in (CPU, MEMORY) if name in containers} | requests
+        return {
+            name: amount for name, amount in requests.items() if name in (CPU, MEMORY) or name.startswith("hugepages-")
+        }
+
+
+class PodTemplate(Model):
+    metadata: ObjectMeta = Field(default_factory=ObjectMeta)
+    spec: PodSpec
+
+
+class PodStatus(Model):
+    phase: str = ""
+    start_time: Timestamp | None = None
+    nominated_node_name: str = ""
+
+
+class PodManifest(Kind):
+    KIND = "Pod"
+
+    spec: PodSpec
+    status: PodStatus | None = None

@@ -1,0 +1,29 @@
+"""Everything that the input files describe."""
+
+from dataclasses import dataclass, field
+
+from kss.objects.documents import Objects
+from kss.objects.node import Node
+from kss.objects.notes import Notes
+from kss.objects.pod import Pod
+from kss.objects.simon import SimonConfig
+
+
+@dataclass(slots=True)
+class Scenario:
+    """Runs never change a scenario, so one can serve many."""
+
+    nodes: list[Node] = field(default_factory=list)
+    pods: list[Pod] = field(default_factory=list)
+    """Bound and pending, in input order, with workloads expanded. Finished pods are left out."""
+    objects: Objects = field(default_factory=Objects)
+    """Every other object, the workloads themselves included."""
+    notes: Notes = field(default_factory=Notes)
+
+    simon: SimonConfig | None = None
+    apps: list[list[Pod]] = field(default_factory=list)
+    """The pods of each entry of simon's `appList`."""
+    new_nodes: list[Node] = field(default_factory=list)
+    """The templates of simon's `newNode`."""
+    new_workload: list[Pod] = field(default_factory=list)
+    """The pods of simon's `newWorkloadConfig`."""
