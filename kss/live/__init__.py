@@ -1,0 +1,1 @@
+"""Real clusters: reading one, and checking kss's decisions against its scheduler."""

@@ -1,0 +1,50 @@
+"""A read-only copy of a live cluster, as input for any command."""
+
+from collections.abc import Iterable
+from http import HTTPStatus
+from pathlib import Path
+
+from kss.live.client import Client, current_context
+from kss.live.errors import ApiError
+from kss.live.kinds import CUSTOM, NODE, POD, SUPPORTING, Json, Kind
+from kss.objects.documents import Document, Source
+from kss.objects.notes import Notes
+
+
+def read_cluster(context: str | None, kubeconfig: Path | None, notes: Notes) -> list[Document]:
+    """Everything that bears on scheduling. Only GET requests are sent.
+
+    Without `context`, a kubeconfig must be named, and its current context is used.
+    """
+    if context is None:
+        if kubeconfig is None:
+            raise ValueError("name a context or a kubeconfig")
+        context = current_context(kubeconfig)
+    client = Client(context, kubeconfig)
+    manifests = [*client.items(NODE), *client.items(POD), *readable(client, (*SUPPORTING, *CUSTOM), notes)]
+    return [as_document(manifest, f"context {context}") for manifest in manifests]
+
+
+def readable(client: Client, kinds: Iterable[Kind], notes: Notes) -> list[Json]:
+    """The objects of those kinds that the cluster serves and lets us list."""
+    manifests = []
+    for kind in kinds:
+        try:
+            manifests += client.items(kind)
+        except ApiError as error:
+            if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
+                raise
+            # A server refuses before it looks whether it has the kind at all.
+            if error.status == HTTPStatus.FORBIDDEN and (kind not in CUSTOM or _serves(client, kind)):
+                notes.add(f"Context {client.context} may not list {kind.plural}, so the run goes without them.")
+    return manifests
+
+
+def as_document(manifest: Json, origin: str) -> Document:
+    metadata = {key: value for key, value in manifest["metadata"].items() if key != "managedFields"}
+    name = "/".join(filter(None, (metadata.get("namespace"), metadata["name"])))
+    return Document({**manifest, "metadata": metadata}, Source(f"{origin}: {manifest['kind']} {name}"))
+
+
+def _serves(client: Client, kind: Kind) -> bool:
+    return client.find(f"/apis/{kind.api_version}") is not None
