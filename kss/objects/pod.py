@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kss.objects.documents import Source
-from kss.objects.gpu import NO_GPU, GpuRequest, gpu_request
+from kss.objects.gpu import ALIBABA_INDEX, NO_GPU, GpuRequest, format_indices, gpu_request
 from kss.objects.keys import DURATION, SUBMIT_TIME, read_key
 from kss.objects.model import ObjectMeta, OwnerReference
 from kss.objects.pod_spec import PodManifest, PodSpec
@@ -18,7 +18,7 @@ class Pod:
     """Light and immutable: pods of one template share their spec, labels and annotations.
 
     Pods compare by identity, and `dataclasses.replace` makes siblings. Where a pod runs is the cluster's
-    knowledge; `node_name`, `nominated_node` and `start_time` only say what the input said.
+    knowledge; `node_name`, `held_gpus`, `nominated_node` and `start_time` only say what the input said.
     """
 
     name: str
@@ -34,6 +34,7 @@ class Pod:
     owner: OwnerReference | None = None
     """Its controller."""
     node_name: str = ""
+    held_gpus: tuple[int, ...] = ()
     nominated_node: str = ""
     creation_time: float | None = None
     """Seconds since 1970, as is `start_time`."""
@@ -52,6 +53,10 @@ class Pod:
 
     def __post_init__(self) -> None:
         requests, derive = self.spec.requests, object.__setattr__
+        if self.node_name and self.gpu.indices:
+            # A bound pod names the devices that it has, and must not insist on them once evicted.
+            derive(self, "held_gpus", self.gpu.indices)
+            derive(self, "gpu", self.gpu._replace(indices=()))
         derive(self, "requests", requests)
         derive(self, "cpu", requests.get(CPU, 0))
         derive(self, "memory", requests.get(MEMORY, 0))
@@ -97,6 +102,9 @@ class Pod:
             annotations.pop(key, None)
             if seconds is not None:
                 annotations[key] = repr(seconds).removesuffix(".0")
+        annotations.pop(ALIBABA_INDEX, None)
+        if indices := self.held_gpus if self.node_name else self.gpu.indices:
+            annotations[ALIBABA_INDEX] = format_indices(indices)
         metadata = {
             "name": self.name,
             "namespace": self.namespace,

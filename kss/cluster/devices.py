@@ -1,0 +1,38 @@
+"""Which of a node's devices a pod can have."""
+
+from collections.abc import Sequence
+
+from kss.cluster.node_info import NodeInfo
+from kss.objects.pod import Pod
+
+
+def fitting_devices(pod: Pod, node: NodeInfo) -> list[int]:
+    """The devices that each have room for the pod's milli, by index."""
+    milli = pod.gpu.on(node.gpu).milli
+    return [index for index, free in enumerate(node.gpu_free) if free >= milli]
+
+
+def tightest_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:
+    """The fullest devices that fit, lowest index first on ties. Too few, if the pod does not fit."""
+    fitting = sorted(fitting_devices(pod, node), key=node.gpu_free.__getitem__)
+    return tuple(sorted(fitting[: pod.gpu.devices]))
+
+
+def devices_suit(pod: Pod, node: NodeInfo, devices: Sequence[int]) -> bool:
+    """Whether these are the right number of different devices, each with room."""
+    milli, free = pod.gpu.on(node.gpu).milli, node.gpu_free
+    return len(devices) == len(set(devices)) == pod.gpu.devices and all(
+        0 <= index < len(free) and free[index] >= milli for index in devices
+    )
+
+
+def imposed_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:
+    """Devices for a pod that is on the node whether it fits or not."""
+    named = pod.held_gpus if pod.node_name == node.name else pod.gpu.indices
+    if named and max(named) < node.gpu.devices:
+        return named
+    devices = tightest_devices(pod, node)
+    if len(devices) < pod.gpu.devices:
+        emptiest = sorted(range(node.gpu.devices), key=lambda index: -node.gpu_free[index])
+        return tuple(sorted(emptiest[: pod.gpu.devices]))
+    return devices

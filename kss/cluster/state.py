@@ -1,0 +1,163 @@
+"""The cluster: which nodes there are, and what runs on them."""
+
+import bisect
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import cast
+
+from kss.cluster.clock import Clock
+from kss.cluster.devices import imposed_devices
+from kss.cluster.node_info import NodeInfo, Placement, empty_node, with_node, with_placement, without_placement
+from kss.cluster.table import Ints, NodeBatch, NodeTable
+from kss.cluster.transaction import Transaction, UndoLog
+from kss.objects.gpu import WHOLE_GPU
+from kss.objects.node import Node
+from kss.objects.pod import Pod
+
+
+class ClusterListener:
+    """Keeps something derived from the cluster up to date. It hears of trials too, and of their undoing."""
+
+    def pod_placed(self, placement: Placement, node: NodeInfo) -> None: ...
+
+    def pod_removed(self, placement: Placement, node: NodeInfo) -> None: ...
+
+    def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        """A node was added (no `old`), edited, or removed (no `new`). One that comes or goes has no pods."""
+
+
+class Cluster:
+    """Only keeps the books: whether a pod fits is the scheduler's question."""
+
+    def __init__(self, nodes: Sequence[Node] = (), clock: Clock | None = None) -> None:
+        self.clock = clock or Clock()
+        self.table = NodeTable(len(nodes))
+        self._infos: list[NodeInfo | None] = [None] * len(nodes)
+        self.infos = cast(Sequence[NodeInfo], self._infos)
+        """The nodes by row. Only rows that are `table.present` hold one."""
+        self.capacity_gpu_milli = 0
+        self.free_gpu_milli = 0
+        self._rows: dict[str, int] = {}
+        self._spare_rows = list(range(len(nodes)))
+        self._placements: dict[Pod, Placement] = {}
+        self._listeners: list[ClusterListener] = []
+        self._log = UndoLog()
+        for node in nodes:
+            self.add_node(node)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __contains__(self, node: str) -> bool:
+        return node in self._rows
+
+    def __iter__(self) -> Iterator[NodeInfo]:
+        return (info for info in self._infos if info is not None)
+
+    def node(self, name: str) -> NodeInfo:
+        return self.infos[self._rows[name]]
+
+    def batch(self, rows: Ints | None = None) -> NodeBatch:
+        """The nodes in some rows, or all."""
+        return NodeBatch(self.table, self.infos, self.table.present.nonzero()[0] if rows is None else rows)
+
+    def placement_of(self, pod: Pod) -> Placement | None:
+        return self._placements.get(pod)
+
+    def placements(self) -> Iterator[Placement]:
+        """Every placed pod, node by node."""
+        return (placement for info in self for placement in info.placements)
+
+    def listen(self, listener: ClusterListener) -> None:
+        """Tell a listener of every change from now on."""
+        self._listeners.append(listener)
+
+    def transaction(self) -> Transaction:
+        return Transaction(self._log)
+
+    def on_rollback(self, undo: Callable[[], object]) -> None:
+        """Have state kept elsewhere undone with the open transaction, if there is one."""
+        if self._log.depth:
+            self._log.steps.append(undo)
+
+    def place(self, pod: Pod, node: str, gpus: tuple[int, ...] | None = None) -> Placement:
+        """Put a pod on a node, on the given devices or else on the tightest."""
+        info = self.node(node)
+        if gpus is None:
+            gpus = imposed_devices(pod, info) if pod.gpu.devices else ()
+        placement = Placement(pod, node, gpus, pod.gpu.on(info.gpu).milli, self.clock.now)
+        self.put_back(placement)
+        return placement
+
+    def put_back(self, placement: Placement) -> None:
+        """Restore a placement that `remove` returned."""
+        if placement.pod in self._placements:
+            raise ValueError(f"{placement.pod.key} is already on {self._placements[placement.pod].node}")
+        old = self.node(placement.node)
+        self._write_pod(with_placement(old, placement), placement, 1)
+        if self._log.depth:
+            self._log.steps.append(partial(self._write_pod, old, placement, -1))
+
+    def remove(self, pod: Pod) -> Placement:
+        placement = self._placements[pod]
+        old = self.node(placement.node)
+        self._write_pod(without_placement(old, placement), placement, -1)
+        if self._log.depth:
+            self._log.steps.append(partial(self._write_pod, old, placement, 1))
+        return placement
+
+    def add_node(self, node: Node) -> NodeInfo:
+        if node.name in self._rows:
+            raise ValueError(f"there is already a node {node.name}")
+        if not self._spare_rows:
+            self.table.grow()
+            self._spare_rows.extend(range(len(self._infos), self.table.size))
+            self._infos.extend([None] * len(self._spare_rows))
+        info = empty_node(node, self._spare_rows[0])
+        self._change_node(info.row, info)
+        return info
+
+    def update_node(self, node: Node) -> NodeInfo:
+        """Replace the node of this name. Its pods stay."""
+        info = with_node(self.node(node.name), node)
+        self._change_node(info.row, info)
+        return info
+
+    def remove_node(self, name: str) -> list[Placement]:
+        """Take a node away with its pods, and return where they were."""
+        placements = [self.remove(pod) for pod in self.node(name).pods]
+        self._change_node(self._rows[name], None)
+        return placements
+
+    def _write_pod(self, info: NodeInfo, placement: Placement, sign: int) -> None:
+        self.free_gpu_milli += info.free_gpu_milli - self.infos[info.row].free_gpu_milli
+        self._infos[info.row] = info
+        self.table.write_pod(info, placement.pod, sign)
+        if sign > 0:
+            self._placements[placement.pod] = placement
+            for listener in self._listeners:
+                listener.pod_placed(placement, info)
+        else:
+            del self._placements[placement.pod]
+            for listener in self._listeners:
+                listener.pod_removed(placement, info)
+
+    def _change_node(self, row: int, new: NodeInfo | None) -> None:
+        self.on_rollback(partial(self._write_node, row, self._infos[row]))
+        self._write_node(row, new)
+
+    def _write_node(self, row: int, new: NodeInfo | None) -> None:
+        old, self._infos[row] = self._infos[row], new
+        for info, sign in ((old, -1), (new, 1)):
+            if info is not None:
+                self.capacity_gpu_milli += sign * info.gpu.devices * WHOLE_GPU
+                self.free_gpu_milli += sign * info.free_gpu_milli
+        if old is None and new is not None:
+            self._rows[new.name] = row
+            self._spare_rows.remove(row)
+        elif new is None and old is not None:
+            del self._rows[old.name]
+            bisect.insort(self._spare_rows, row)
+        self.table.write_node(row, new)
+        for listener in self._listeners:
+            listener.node_changed(old, new)

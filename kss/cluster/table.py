@@ -1,0 +1,137 @@
+"""The cluster as NumPy columns, a row a node, for code that sweeps all nodes."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kss.cluster.node_info import NodeInfo
+from kss.objects.gpu import WHOLE_GPU
+from kss.objects.pod import Pod
+from kss.objects.quantity import CPU, MEMORY, PODS
+
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+class _Columns(dict[str, Ints]):
+    """A column for each resource; one that no node has is all zeros."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def __missing__(self, resource: str) -> Ints:
+        return self.setdefault(resource, np.zeros(self.size, np.int64))
+
+    def grow(self, size: int) -> None:
+        self.size = size
+        self.update({resource: _padded(column, size) for resource, column in self.items()})
+
+
+class NodeTable:
+    """Read it, never write it. Rows that hold no node are not `present`.
+
+    Columns are replaced by longer ones when the table grows, so do not keep one across a change of nodes.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.present: Mask = np.zeros(size, np.bool_)
+        self.allocatable = _Columns(size)
+        self.free = _Columns(size)
+        self.scoring_requested = _Columns(size)
+        """CPU and memory as scorers count them, with stand-ins for missing requests."""
+        self.free_gpu_milli: Ints = np.zeros(size, np.int64)
+        self.idle_gpus: Ints = np.zeros(size, np.int64)
+        self.generation: Ints = np.zeros(size, np.int64)
+        """Takes a number never used before whenever a row changes, even by a rollback."""
+        self.node_generation: Ints = np.zeros(size, np.int64)
+        """The same, for changes to the node itself rather than to what runs on it."""
+        self.version = 0
+        """The latest generation of any row."""
+        self.node_version = 0
+        """The latest node generation of any row."""
+
+    def grow(self) -> None:
+        self.size = size = 2 * self.size + 8
+        self.present = np.pad(self.present, (0, size - len(self.present)))
+        self.free_gpu_milli = _padded(self.free_gpu_milli, size)
+        self.idle_gpus = _padded(self.idle_gpus, size)
+        self.generation = _padded(self.generation, size)
+        self.node_generation = _padded(self.node_generation, size)
+        for columns in (self.allocatable, self.free, self.scoring_requested):
+            columns.grow(size)
+
+    def write_node(self, row: int, info: NodeInfo | None) -> None:
+        """Record that a node was added, edited or removed."""
+        for column in (*self.allocatable.values(), *self.free.values(), self.free_gpu_milli, self.idle_gpus):
+            column[row] = 0
+        self.present[row] = info is not None
+        self.version += 1
+        self.generation[row] = self.node_generation[row] = self.node_version = self.version
+        if info is not None:
+            for resource in (*info.node.allocatable, *info.requested):
+                self.allocatable[resource][row] = info.node.allocatable.get(resource, 0)
+                self.free[resource][row] = info.free(resource)
+            self._write_devices(info)
+
+    def write_pod(self, info: NodeInfo, pod: Pod, sign: int) -> None:
+        """Record that a pod came (1) or went (-1), leaving the node as `info`."""
+        row, free, scoring = info.row, self.free, pod.spec.scoring_requests
+        allocatable, requested = info.node.allocatable, info.requested
+        for resource in (PODS, *pod.requests):
+            free[resource][row] = allocatable.get(resource, 0) - requested.get(resource, 0)
+        self.scoring_requested[CPU][row] += sign * scoring[CPU]
+        self.scoring_requested[MEMORY][row] += sign * scoring[MEMORY]
+        if pod.gpu.devices:
+            self._write_devices(info)
+        self.generation[row] = self.version = self.version + 1
+
+    def _write_devices(self, info: NodeInfo) -> None:
+        self.free_gpu_milli[info.row] = info.free_gpu_milli
+        self.idle_gpus[info.row] = info.gpu_free.count(WHOLE_GPU)
+
+
+def _padded(column: Ints, size: int) -> Ints:
+    return np.pad(column, (0, size - len(column)))
+
+
+class NodeBatch:
+    """Some nodes at once. Every array has one entry for each of them, in the order of `rows`."""
+
+    __slots__ = ("_infos", "_table", "rows")
+
+    def __init__(self, table: NodeTable, infos: Sequence[NodeInfo], rows: Ints) -> None:
+        self._table = table
+        self._infos = infos
+        self.rows = rows
+
+    def allocatable(self, resource: str) -> Ints:
+        return self._table.allocatable[resource][self.rows]
+
+    def free(self, resource: str) -> Ints:
+        return self._table.free[resource][self.rows]
+
+    def requested(self, resource: str) -> Ints:
+        return self.allocatable(resource) - self.free(resource)
+
+    def scoring_requested(self, resource: str) -> Ints:
+        """As `requested`, but counting 100m CPU and 200Mi for a container that asks for none."""
+        if resource in (CPU, MEMORY):
+            return self._table.scoring_requested[resource][self.rows]
+        return self.requested(resource)
+
+    @property
+    def free_gpu_milli(self) -> Ints:
+        return self._table.free_gpu_milli[self.rows]
+
+    @property
+    def idle_gpus(self) -> Ints:
+        return self._table.idle_gpus[self.rows]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[NodeInfo]:
+        return map(self._infos.__getitem__, self.rows.tolist())

@@ -1,0 +1,136 @@
+"""All that a plugin needs: the extension points, and the objects that they pass."""
+
+from kss.cluster.clock import Clock, Timer
+from kss.cluster.devices import fitting_devices, tightest_devices
+from kss.cluster.fragmentation import Fragmentation
+from kss.cluster.node_info import NodeInfo, Placement
+from kss.cluster.pod_types import PodType, scoring_cpu
+from kss.cluster.state import Cluster, ClusterListener
+from kss.cluster.table import Ints, Mask, NodeBatch
+from kss.cluster.transaction import Transaction
+from kss.errors import InputError, suggest
+from kss.framework.cycle_state import CycleState
+from kss.framework.device_fit import DeviceFit
+from kss.framework.events import Event, Observer
+from kss.framework.handle import Attempt, Handle
+from kss.framework.normalize import scale_to_highest, scale_to_range
+from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption, Rejection, unavailable_message
+from kss.framework.plugin import Plugin, PluginArgs
+from kss.framework.points import (
+    MAX_SCORE,
+    BindPlugin,
+    DeviceSelector,
+    FilterPlugin,
+    GroupPlugin,
+    PermitPlugin,
+    PostBindPlugin,
+    PostFilterPlugin,
+    PreBindPlugin,
+    PreEnqueuePlugin,
+    PreFilterPlugin,
+    PreScorePlugin,
+    QueuedPod,
+    QueueSortPlugin,
+    ReservePlugin,
+    ScorePlugin,
+)
+from kss.framework.status import Code, Status
+from kss.objects.constraints import NodeAffinityRules, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint
+from kss.objects.documents import Document, Objects, Source, validate
+from kss.objects.gpu import NVIDIA_GPU, WHOLE_GPU, GpuHardware, GpuRequest
+from kss.objects.keys import HOSTNAME, REGION, ZONE
+from kss.objects.model import Kind, Model
+from kss.objects.node import Node
+from kss.objects.pod import Pod
+from kss.objects.pod_spec import PodSpec
+from kss.objects.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, Quantity, amounts, format_amount, parse_quantity
+from kss.objects.selectors import LabelSelector, NodeSelector, Requirement
+from kss.objects.times import Duration, parse_timestamp
+
+__all__ = [
+    "CPU",
+    "EPHEMERAL_STORAGE",
+    "HOSTNAME",
+    "MAX_SCORE",
+    "MEMORY",
+    "NVIDIA_GPU",
+    "PODS",
+    "REGION",
+    "WHOLE_GPU",
+    "ZONE",
+    "Attempt",
+    "BindPlugin",
+    "Clock",
+    "Cluster",
+    "ClusterListener",
+    "Code",
+    "CycleState",
+    "DeviceFit",
+    "DeviceSelector",
+    "Diagnosis",
+    "Document",
+    "Duration",
+    "Evaluation",
+    "Event",
+    "Failure",
+    "FilterPlugin",
+    "Fragmentation",
+    "GpuHardware",
+    "GpuRequest",
+    "GroupPlugin",
+    "Handle",
+    "InputError",
+    "Ints",
+    "Kind",
+    "LabelSelector",
+    "Mask",
+    "Model",
+    "Node",
+    "NodeAffinityRules",
+    "NodeBatch",
+    "NodeInfo",
+    "NodeSelector",
+    "Objects",
+    "Observer",
+    "PermitPlugin",
+    "Placement",
+    "Plugin",
+    "PluginArgs",
+    "Pod",
+    "PodAffinityTerm",
+    "PodSpec",
+    "PodType",
+    "PostBindPlugin",
+    "PostFilterPlugin",
+    "PreBindPlugin",
+    "PreEnqueuePlugin",
+    "PreFilterPlugin",
+    "PreScorePlugin",
+    "Preemption",
+    "Quantity",
+    "QueueSortPlugin",
+    "QueuedPod",
+    "Rejection",
+    "Requirement",
+    "ReservePlugin",
+    "ScorePlugin",
+    "Source",
+    "Status",
+    "Taint",
+    "Timer",
+    "Toleration",
+    "TopologySpreadConstraint",
+    "Transaction",
+    "amounts",
+    "fitting_devices",
+    "format_amount",
+    "parse_quantity",
+    "parse_timestamp",
+    "scale_to_highest",
+    "scale_to_range",
+    "scoring_cpu",
+    "suggest",
+    "tightest_devices",
+    "unavailable_message",
+    "validate",
+]

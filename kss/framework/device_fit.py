@@ -1,0 +1,60 @@
+"""The filter that keeps devices from being over-committed."""
+
+from collections.abc import Hashable
+
+from kss.cluster.devices import devices_suit
+from kss.cluster.node_info import NodeInfo
+from kss.framework.cycle_state import CycleState
+from kss.framework.events import Event
+from kss.framework.points import FilterPlugin, PreFilterPlugin
+from kss.framework.status import SKIP, SUCCESS, Status
+from kss.objects.gpu import WHOLE_GPU
+from kss.objects.pod import Pod
+
+_TOO_FEW = Status.unresolvable("node(s) had too few GPUs")
+_WRONG_MODEL = Status.unresolvable("node(s) had a different GPU model")
+_TOO_SMALL = Status.unresolvable("node(s) had GPUs with too little memory")
+_UNKNOWN_SIZE = Status.unresolvable("node(s) had no nvidia.com/gpu.memory label")
+_TAKEN = Status.unschedulable("node(s) had too few idle GPUs")
+_NO_ROOM = Status.unschedulable("node(s) had no GPU with room for the share")
+_NAMED_TAKEN = Status.unschedulable("node(s) had no room on the GPUs that the pod names")
+
+
+class DeviceFit(PreFilterPlugin, FilterPlugin):
+    """Keep a pod off nodes that lack the devices that it needs.
+
+    Every profile ends its filters with this one, unless it already has a subclass of it.
+    """
+
+    retry_on = frozenset({Event.POD_REMOVED, Event.NODE_CHANGED})
+
+    def pre_filter(self, state: CycleState, pod: Pod) -> Status:
+        return SUCCESS if pod.gpu.devices else SKIP
+
+    def filter_signature(self, pod: Pod) -> Hashable:
+        return pod.gpu
+
+    def filter(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
+        return _verdict(pod, node)
+
+    def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
+        return _verdict(pod, node) is SUCCESS
+
+
+def _verdict(pod: Pod, node: NodeInfo) -> Status:
+    request, hardware = pod.gpu, node.gpu
+    if request.devices > hardware.devices:
+        return _TOO_FEW
+    if request.models and not request.accepts_model(hardware.model):
+        return _WRONG_MODEL
+    if request.memory_mib or request.min_memory_mib:
+        request = request.on(hardware)
+        if not hardware.memory_mib:
+            return _UNKNOWN_SIZE
+        if request.milli > WHOLE_GPU or request.min_memory_mib > hardware.memory_mib:
+            return _TOO_SMALL
+    if request.indices:
+        return SUCCESS if devices_suit(pod, node, request.indices) else _NAMED_TAKEN
+    if request.milli == WHOLE_GPU:
+        return SUCCESS if node.gpu_free.count(WHOLE_GPU) >= request.devices else _TAKEN
+    return SUCCESS if sorted(node.gpu_free)[-request.devices] >= request.milli else _NO_ROOM

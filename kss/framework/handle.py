@@ -1,0 +1,117 @@
+"""What a plugin can see and do."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable
+from random import Random
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+
+from kss.cluster.clock import Clock
+from kss.cluster.fragmentation import Fragmentation
+from kss.cluster.node_info import Placement
+from kss.cluster.pod_types import PodType
+from kss.cluster.state import Cluster
+from kss.cluster.table import Ints
+from kss.framework.events import Observer
+from kss.framework.outcomes import Evaluation, Rejection
+from kss.framework.plugin import Plugin
+from kss.objects.documents import Objects
+from kss.objects.notes import Notes
+from kss.objects.pod import Pod
+
+if TYPE_CHECKING:
+    from kss.cluster.topology import Topology
+
+T = TypeVar("T")
+
+
+class Attempt(Protocol):
+    """A `with` block in which a GroupPlugin places and evicts pods. Nothing is real until `commit`."""
+
+    failure: object
+    """Why the last `place` failed; `str` gives the message."""
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *exception: object) -> None: ...
+
+    def place(self, pod: Pod, among: Ints | None = None) -> Placement | None:
+        """Reserve the best node, of all or of some rows, by the profile's filters, scorers and device selector."""
+
+    def evict(self, pod: Pod, reason: str, by: Pod | None = None) -> None:
+        """Take a pod off its node. It will be pending, unless this attempt places it again."""
+
+    def checkpoint(self) -> int: ...
+
+    def rollback(self, checkpoint: int = 0) -> None: ...
+
+    def commit(self) -> None:
+        """Evict and bind for real, without Permit. A pod that is back on its old devices never left."""
+
+
+class Handle(Protocol):
+    """A profile's view of the run, as `self.handle` in a plugin."""
+
+    cluster: Cluster
+    """Change it only inside a transaction that you do not commit."""
+    clock: Clock
+    objects: Objects
+    notes: Notes
+    random: Random
+    """Seeded by the run."""
+
+    @property
+    def pod_types(self) -> Counter[PodType]:
+        """How many pods of each type the workload has."""
+
+    @property
+    def fragmentation(self) -> Fragmentation:
+        """The measure of fragmentation for the workload's typical pods."""
+
+    @property
+    def topology(self) -> Topology: ...
+
+    def shared(self, factory: Callable[[Handle], T]) -> T:
+        """One `factory(handle)` for the whole run, whichever plugins and profiles ask for it."""
+
+    def plugin(self, name: str) -> Plugin:
+        """This profile's instance of another plugin, enabled or not."""
+
+    def invalidate(self, plugin: Plugin) -> None:
+        """Forget a plugin's cached answers, because its own parameters changed."""
+
+    def observe(self, observer: Observer) -> None: ...
+
+    def evaluate(self, pod: Pod, among: Ints | None = None) -> Evaluation:
+        """Filter and score all nodes, or those in some rows, with no sampling and no change."""
+
+    def check(self, pod: Pod, node: str) -> Rejection | None:
+        """Run PreFilter and Filter for one node as it now stands, counting the pods nominated to it."""
+
+    def filter_signature(self, pod: Pod) -> Hashable | None:
+        """The signatures of all the filters that now apply to the pod, as one. None if any has none."""
+
+    def nominated_node(self, pod: Pod) -> str | None: ...
+
+    def nominated_pods(self, node: str) -> Collection[Pod]: ...
+
+    def attempt(self) -> Attempt: ...
+
+    def keep_pending(self, pod: Pod, reason: object) -> None:
+        """Say why a claimed pod waits. `str(reason)` is taken only if someone reads it."""
+
+    def request_pass(self) -> None:
+        """Have `schedule_groups` called at this instant, for example from a timer."""
+
+    def activate(self, *pods: Pod) -> None:
+        """Try these pending pods at once, wherever in the queue they are."""
+
+    def waiting_pods(self) -> Collection[Pod]:
+        """The pods that Permit holds."""
+
+    def allow(self, pod: Pod, plugin: Plugin) -> None:
+        """Withdraw a plugin's wait on a pod, if there is one."""
+
+    def reject(self, pod: Pod, plugin: Plugin, message: str) -> None:
+        """Send a waiting pod back to the queue."""

@@ -1,0 +1,106 @@
+"""What a cycle finds: the nodes that fit and their scores, or why none does."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from kss.cluster.node_info import NodeInfo
+from kss.cluster.table import Ints
+from kss.framework.cycle_state import CycleState
+from kss.framework.status import Code, Status
+from kss.objects.pod import Pod
+
+
+class Rejection(NamedTuple):
+    """The first plugin that turned a node down, and what it said."""
+
+    plugin: str
+    status: Status
+
+
+def unavailable_message(nodes: int, reasons: Mapping[str, int]) -> str:
+    """kube-scheduler's sentence for how many nodes gave each reason."""
+    tally = ", ".join(sorted(f"{count} {reason}" for reason, count in reasons.items()))
+    return f"0/{nodes} nodes are available:" + (f" {tally}." if tally else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why a pod found no node. Small enough to keep; `str` builds kube-scheduler's message."""
+
+    nodes: int
+    rejections: Mapping[Rejection, int]
+    """How many nodes each rejection ruled out."""
+    pre_filter: Rejection | None = None
+    """Set if the pod was refused before any node was looked at."""
+    post_filter_message: str = ""
+
+    @property
+    def reasons(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for rejection, nodes in self.rejections.items():
+            for reason in rejection.status.reasons:
+                counts[reason] += nodes
+        return counts
+
+    def __str__(self) -> str:
+        if not self.nodes:
+            return "no nodes available to schedule pods"
+        if self.pre_filter is None:
+            message = unavailable_message(self.nodes, self.reasons)
+        elif self.pre_filter.status.code is Code.ERROR:
+            return f'running "{self.pre_filter.plugin}" plugin: {self.pre_filter.status.message}'
+        else:
+            message = f"0/{self.nodes} nodes are available: {self.pre_filter.status.message}."
+        return f"{message} {self.post_filter_message}".rstrip()
+
+
+class Diagnosis:
+    """Each node's rejection in one cycle."""
+
+    def __init__(
+        self, codes: Ints, known: Sequence[Rejection], nodes: int, pre_filter: Rejection | None = None
+    ) -> None:
+        self._codes = codes
+        self._known = known
+        tally = np.bincount(codes, minlength=1)
+        self._counts = {code: int(tally[code]) for code in tally.nonzero()[0].tolist() if code}
+        self.failure = Failure(nodes, {known[code]: count for code, count in self._counts.items()}, pre_filter)
+
+    def rejection(self, node: NodeInfo) -> Rejection | None:
+        """None for a node that passed, or that was not asked about."""
+        code = self._codes[node.row]
+        return self._known[code] if code else None
+
+    def resolvable_rows(self) -> Ints:
+        """The rows of the nodes where evicting pods might help."""
+        resolvable = np.zeros(len(self._known), np.bool_)
+        resolvable[[code for code in self._counts if self._known[code].status.code is Code.UNSCHEDULABLE]] = True
+        return resolvable[self._codes].nonzero()[0]
+
+
+@dataclass(slots=True)
+class Evaluation:
+    """One pod judged against the cluster, with nothing changed."""
+
+    pod: Pod
+    state: CycleState
+    rows: Ints
+    """The feasible nodes that were considered."""
+    diagnosis: Diagnosis | None = None
+    """Present if no node fits, or if it was asked for."""
+    node: NodeInfo | None = None
+    """The best of them."""
+    scores: dict[str, Ints] = field(default_factory=dict)
+    """Each scorer's weighted scores, in the order of `rows`. A lone feasible node is not scored."""
+    totals: Ints | None = None
+
+
+class Preemption(NamedTuple):
+    """A PostFilter's plan. The engine evicts the victims and gives the pod first call on the node."""
+
+    node: str
+    victims: Sequence[Pod]

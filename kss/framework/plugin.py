@@ -1,0 +1,61 @@
+"""What every plugin has."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from kss.framework.events import Event
+from kss.objects.model import StrictModel
+from kss.objects.pod import Pod
+
+if TYPE_CHECKING:
+    from kss.framework.handle import Handle
+
+TieBreak = Literal["chance", "rank", "name"]
+
+
+class PluginArgs(StrictModel):
+    """The base for a plugin's arguments, which are camelCase in `pluginConfig`."""
+
+
+class Plugin:
+    """Subclass one or more extension points. Each profile makes its own instance.
+
+    To take arguments, nest a `class Args(PluginArgs)`; the validated values are `self.args`.
+    """
+
+    name: ClassVar[str]
+    """What configurations call it. The default is the class's name."""
+
+    Args: ClassVar[type[PluginArgs]] = PluginArgs
+
+    ignores_pods: ClassVar[bool] = False
+    """True if its signed answers depend on `node.node` alone, so that they stay valid as pods come and go."""
+
+    retry_on: ClassVar[frozenset[Event]] = frozenset({Event.POD_BOUND, Event.POD_REMOVED, Event.NODE_CHANGED})
+    """After which events a pod that this plugin rejected is tried again."""
+
+    tie_break: ClassVar[TieBreak | None] = None
+    """How the policy that it reproduces breaks score ties, if not by chance."""
+
+    handle: Handle
+    args: Any
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+
+    def setup(self) -> None:
+        """Called once, when `handle` and `args` are set and the nodes are there, before any pod is."""
+
+    def retry_signature(self, pod: Pod) -> Hashable | None:
+        """For a PreFilter or Filter with no signature: equal for pods that it would always judge alike.
+
+        Such pods wait as one, so that a long backlog costs one attempt for each kind of pod.
+        """
+        return None
+
+    def report(self) -> Mapping[str, Any]:
+        """Figures for the result's `reports`: numbers, or tables as lists of flat mappings, under camelCase keys."""
+        return {}
