@@ -8,7 +8,7 @@ from pydantic import Field
 
 from kss.objects.constraints import Taint
 from kss.objects.documents import Source
-from kss.objects.gpu import NVIDIA_GPU, GpuHardware, gpu_hardware
+from kss.objects.gpu import GpuHardware, gpu_hardware, implied_resources
 from kss.objects.keys import HOSTNAME, HOURLY_COST, price, read_key
 from kss.objects.model import Kind, Model
 from kss.objects.quantity import ResourceList, amounts, format_amount
@@ -55,12 +55,10 @@ class Node:
     def from_manifest(cls, manifest: NodeManifest, source: Source) -> "Node":
         metadata, status = manifest.metadata, manifest.status
         allocatable = amounts(status.capacity if status.allocatable is None else status.allocatable)
-        gpu = gpu_hardware(allocatable, metadata.labels, source.at("metadata", "labels"))
-        if gpu.devices:
-            allocatable.setdefault(NVIDIA_GPU, gpu.devices)  # So that pods of any dialect can use it.
+        gpu = gpu_hardware(allocatable, metadata.labels, source.at("metadata"), metadata.annotations)
         return cls(
             metadata.name,
-            allocatable,
+            implied_resources(gpu) | allocatable,
             metadata.labels,
             metadata.annotations,
             gpu,
