@@ -19,6 +19,8 @@ class Scenario:
     objects: Objects = field(default_factory=Objects)
     """Every other object, the workloads themselves included."""
     notes: Notes = field(default_factory=Notes)
+    timing_notes: Notes = field(default_factory=Notes)
+    """Notes that bear only on a run in virtual time."""
 
     simon: SimonConfig | None = None
     apps: list[list[Pod]] = field(default_factory=list)

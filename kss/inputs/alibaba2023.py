@@ -1,0 +1,115 @@
+"""The node and pod lists of Alibaba's 2023 GPU trace (openb), as published."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+
+from kss.inputs import limits
+from kss.inputs.formats import Trace, TraceFormat
+from kss.inputs.tables import Table, find_table, has_header
+from kss.inputs.text import TextFile
+from kss.objects.containers import Container, Resources
+from kss.objects.documents import Source
+from kss.objects.gpu import (
+    ALIBABA_COUNT,
+    ALIBABA_MILLI,
+    ALIBABA_MODEL,
+    NVIDIA_GPU,
+    WHOLE_GPU,
+    GpuHardware,
+    GpuRequest,
+    gpu_request,
+)
+from kss.objects.keys import HOSTNAME
+from kss.objects.node import Node
+from kss.objects.notes import Notes
+from kss.objects.pod import Pod
+from kss.objects.pod_spec import PodSpec
+from kss.objects.quantity import CPU, MEMORY, PODS, from_thousandths
+
+QOS_LABEL = "alibabacloud.com/qos"
+# As in the publisher's own node manifests.
+_PODS_PER_NODE = 1001
+
+
+def _nodes(table: Table, trace: Trace) -> None:
+    limits.NODES.check(len(trace.nodes) + len(table), table.name)
+    columns = (table.integers("cpu_milli"), table.integers("memory_mib"), table.integers("gpu"), table.texts("model"))
+    for name, cpu, memory, devices, model in zip(table.names("sn"), *columns, strict=True):
+        allocatable = {CPU: cpu, MEMORY: from_thousandths(MEMORY, memory * 2**20 * 1000), PODS: _PODS_PER_NODE}
+        if devices:
+            allocatable |= {ALIBABA_COUNT: devices, ALIBABA_MILLI: devices * WHOLE_GPU, NVIDIA_GPU: devices}
+        labels = {HOSTNAME: name, "kubernetes.io/os": "linux"} | ({ALIBABA_MODEL: model} if model else {})
+        trace.nodes.append(Node(name, allocatable, labels, {}, GpuHardware(devices, model)))
+
+
+def _pods(table: Table, trace: Trace) -> None:
+    limits.PODS.check(len(trace.pods) + len(table), table.name)
+    blank = [""] * len(table)
+    specs = map(cache(_spec), table.integers("cpu_milli"), table.integers("memory_mib"))
+    labels = table.parsed("qos", lambda qos: {QOS_LABEL: qos} if qos else {}) if "qos" in table else [{}] * len(table)
+    demands = _gpu_demands(table, table.texts("gpu_spec") if "gpu_spec" in table else blank)
+    submitted = table.optional_numbers("creation_time")
+    rows = zip(table.names("name"), specs, demands, labels, submitted, _durations(table, submitted, trace), strict=True)
+    trace.pods += [
+        Pod(name, spec, gpu, "default", pod_labels, annotations, submit_time, duration)
+        for name, spec, (gpu, annotations), pod_labels, submit_time, duration in rows
+    ]
+
+
+def _spec(cpu: int, memory: int) -> PodSpec:
+    # The numbers are checked already, and skipping validation saves building the validators.
+    resources = Resources.model_construct(requests={CPU: f"{cpu}m", MEMORY: f"{memory}Mi"}, limits={})
+    container = Container.model_construct(name="main", image="task", resources=resources)
+    return PodSpec.model_construct(containers=(container,))
+
+
+def _gpu_demands(table: Table, models: list[str]) -> Iterator[tuple[GpuRequest, dict[str, str]]]:
+    known: dict[tuple[int, int, str], tuple[GpuRequest, dict[str, str]]] = {}
+    for row, shape in enumerate(zip(table.integers("num_gpu"), table.integers("gpu_milli"), models, strict=True)):
+        if shape not in known:
+            devices, milli, accepted = shape
+            annotations = {ALIBABA_COUNT: str(devices), ALIBABA_MILLI: str(milli)} if devices else {}
+            if devices and accepted:
+                annotations[ALIBABA_MODEL] = "|".join(filter(None, map(str.strip, accepted.split("|"))))
+            if bool(devices) != bool(milli):
+                raise table.error(row, "gpu_milli", f"{milli} with num_gpu {devices}. Make both 0, or neither")
+            known[shape] = gpu_request({}, annotations, Source(table.name, table.line(row))), annotations
+        yield known[shape]
+
+
+def _durations(table: Table, submitted: list[float | None], trace: Trace) -> list[float | None]:
+    """A pod runs from its scheduling to its deletion, whatever its phase says."""
+    durations: list[float | None] = []
+    never_scheduled = 0
+    times = zip(
+        submitted, table.optional_numbers("scheduled_time"), table.optional_numbers("deletion_time"), strict=True
+    )
+    for row, (created, scheduled, deleted) in enumerate(times):
+        start = (created or 0.0) if scheduled is None else scheduled
+        if deleted is not None and deleted < start:
+            raise table.error(row, "deletion_time", f"{deleted:.15g} is before the start, {start:.15g}. Correct one")
+        never_scheduled += scheduled is None and deleted is not None
+        durations.append(None if deleted is None else deleted - start)
+    if never_scheduled:
+        trace.timing_notes.append(
+            f"{table.name}: {never_scheduled:,} pods have no scheduled_time, so their run time is unknown. "
+            "Each runs for as long as it existed, from creation_time to deletion_time."
+        )
+    return durations
+
+
+def _format(name: str, columns: tuple[str, ...], add: Callable[[Table, Trace], None]) -> TraceFormat:
+    def read(files: list[TextFile], _notes: Notes) -> Trace:
+        trace = Trace()
+        for file in files:
+            if (table := find_table(file, columns)) is not None:
+                add(table, trace)
+        return trace
+
+    return TraceFormat(name, partial(has_header, required=columns), read, columns)
+
+
+FORMATS = (
+    _format("Alibaba 2023 nodes", ("sn", "cpu_milli", "memory_mib", "gpu", "model"), _nodes),
+    _format("Alibaba 2023 pods", ("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"), _pods),
+)

@@ -1,0 +1,93 @@
+"""A YAML or JSON file to its manifests, with lists flattened and empty documents dropped."""
+
+import reprlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from kss.errors import InputError
+from kss.inputs.json_text import looks_like_json, parse_json
+from kss.inputs.parsed import Parsed
+from kss.inputs.text import TextFile, read_text
+from kss.inputs.yaml_text import parse_yaml
+from kss.objects.documents import Document, Source
+from kss.objects.notes import Notes
+
+_WARNINGS_SHOWN = 5
+
+
+class NotManifestsError(InputError):
+    """Valid YAML or JSON that holds something other than objects."""
+
+
+def read_documents(source: str | Path, notes: Notes | None = None) -> list[Document]:
+    """The documents of a file, or of standard input for "-". Warnings go to `notes`."""
+    return parse_documents(read_text(source), Notes() if notes is None else notes)
+
+
+def parse_documents(file: TextFile, notes: Notes) -> list[Document]:
+    parsed = _parse(file)
+    for warning in parsed.warnings[:_WARNINGS_SHOWN]:
+        notes.add(warning)
+    if len(parsed.warnings) > _WARNINGS_SHOWN:
+        notes.add(f"{file.name}: {len(parsed.warnings) - _WARNINGS_SHOWN:,} more keys are repeated.")
+    return [document for value in parsed.values for document in _flatten(value, Source(file.name), parsed.lines)]
+
+
+def name_of(document: Document) -> str:
+    return str(metadata_of(document).get("name", ""))
+
+
+def namespace_of(document: Document) -> str:
+    return str(metadata_of(document).get("namespace", "default"))
+
+
+def metadata_of(document: Document) -> dict[str, Any]:
+    """The raw metadata, for looking at objects whose kind has no model."""
+    metadata = document.body.get("metadata")
+    return metadata if isinstance(metadata, dict) else {}
+
+
+def _parse(file: TextFile) -> Parsed:
+    if not looks_like_json(file.text):
+        return parse_yaml(file.text, file.name)
+    try:
+        return parse_json(file.text, file.name)
+    except InputError as json_error:
+        # YAML may open with a bracket too, but a file that calls itself JSON gets JSON's diagnosis.
+        if ".json" in file.name.lower():
+            raise json_error
+        return parse_yaml(file.text, file.name)
+
+
+def _flatten(value: Any, source: Source, lines: dict[int, int]) -> Iterator[Document]:
+    if id(value) in lines:
+        source = Source(source.file, lines[id(value)])
+    if value is None or value == {}:
+        return
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _flatten(item, source.at(index), lines)
+    elif not isinstance(value, dict):
+        raise NotManifestsError(
+            f"{source}: found {reprlib.repr(value)} where an object is needed. A manifest starts with 'apiVersion:'."
+        )
+    elif _is_list(value):
+        # The API's own lists, such as PodList, name the kind once for all their items.
+        kind = value["kind"].removesuffix("List")
+        for index, item in enumerate(value.get("items", ())):
+            if kind and isinstance(item, dict):
+                item.setdefault("kind", kind)
+                item.setdefault("apiVersion", value.get("apiVersion", ""))
+            yield from _flatten(item, source.at("items", index), lines)
+    else:
+        document = Document(value, source)
+        if metadata_of(document).get("namespace") == "":
+            del value["metadata"]["namespace"]
+        yield document
+
+
+def _is_list(body: dict[str, Any]) -> bool:
+    kind = body.get("kind")
+    has_items = isinstance(body.get("items"), list) or (kind == "List" and "items" not in body)
+    return has_items and isinstance(kind, str) and kind.endswith("List")

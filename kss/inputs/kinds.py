@@ -1,0 +1,104 @@
+"""Checks on what each document says it is, and on its name."""
+
+from functools import lru_cache
+
+from kss.inputs.documents import metadata_of, name_of
+from kss.inputs.lint import closest
+from kss.inputs.owners import Identity, identity
+from kss.inputs.workloads.expansion import EXPANDERS
+from kss.objects.documents import Document
+from kss.objects.notes import Notes
+
+POD, NODE = ("", "Pod"), ("", "Node")
+
+_BUILT_IN = {
+    "v1": (
+        "Pod", "Node", "ReplicationController", "Namespace", "Service", "LimitRange", "PersistentVolume",
+        "PersistentVolumeClaim",
+    ),
+    "apps/v1": ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet"),
+    "batch/v1": ("Job", "CronJob"),
+    "policy/v1": ("PodDisruptionBudget",),
+    "scheduling.k8s.io/v1": ("PriorityClass",),
+    "node.k8s.io/v1": ("RuntimeClass",),
+    "storage.k8s.io/v1": ("StorageClass", "CSINode"),
+}  # fmt: skip
+_API_VERSIONS = {kind: api_version for api_version, kinds in _BUILT_IN.items() for kind in kinds}
+_NOT_APPLIED = {
+    "ResourceQuota": "kss does not enforce ResourceQuotas: pods that a quota would refuse are scheduled.",
+    "Kustomization": "A kustomization is not applied. Pass what `kubectl kustomize` prints, with `-f -`.",
+    "MutatingWebhookConfiguration": "Admission webhooks are not called, so what they would add to pods is left out.",
+}
+_TEMPLATE_DEPTH = 8
+
+
+def screen(document: Document, seen: dict[Identity, Document], notes: Notes) -> Document | None:
+    """The document with a valid kind and a name of its own, or None if it only repeats one in `seen`."""
+    _check_kind(document)
+    kind = (document.group, document.kind)
+    is_scheduled = kind in (POD, NODE) or kind in EXPANDERS
+    if is_scheduled and not name_of(document):
+        document = _with_generated_name(document, seen)
+    if not is_scheduled:
+        _note_if_unused(document, notes)
+    earlier = seen.setdefault(identity(document), document)
+    if earlier is document or not name_of(document):
+        return document
+    problem = f"duplicate name: {document.kind} {name_of(document)!r} is also at {earlier.source}."
+    if is_scheduled:
+        raise document.source.error(f"{problem} Rename or remove one.")
+    if earlier.body != document.body:
+        notes.add(f"{document.source}: {problem} The last one counts, as with `kubectl apply`.")
+        earlier.body.clear()
+        earlier.body.update(document.body)
+    return None
+
+
+def _check_kind(document: Document) -> None:
+    for field in ("apiVersion", "kind"):
+        if not isinstance(document.body.get(field), str) or not document.body[field]:
+            slip = closest(field, document.body, cutoff=0.75)
+            mend = f"Did you mean it by {slip!r}?" if slip not in ("", field) else "Add it, as text."
+            raise document.source.error(f"the object has no {field}. {mend}")
+    # A group with a dot is someone's own, where any kind may exist.
+    if "." in document.group and not document.group.endswith(".k8s.io"):
+        return
+    if document.kind not in _API_VERSIONS:
+        if "." not in document.group and (meant := _meant_kind(document.kind)):
+            raise document.source.at("kind").error(f"there is no kind {document.kind!r}. Did you mean {meant!r}?")
+        return
+    expected = _API_VERSIONS[document.kind]
+    if document.group != expected.rpartition("/")[0] and not ("." in document.group and "." not in expected):
+        found = document.body["apiVersion"]
+        raise document.source.at("apiVersion").error(f"{found!r} has no {document.kind}. Write {expected}.")
+
+
+@lru_cache(maxsize=1024)
+def _meant_kind(kind: str) -> str:
+    return closest(kind, _API_VERSIONS, cutoff=0.8)
+
+
+def _with_generated_name(document: Document, seen: dict[Identity, Document]) -> Document:
+    metadata = metadata_of(document)
+    if not metadata.get("generateName"):
+        raise document.source.error(f"the {document.kind} has no metadata.name. Give it one.")
+    name = f"{metadata['generateName']}{len(seen)}"
+    return Document(document.body | {"metadata": metadata | {"name": name}}, document.source)
+
+
+def _note_if_unused(document: Document, notes: Notes) -> None:
+    if document.kind in _NOT_APPLIED:
+        notes.add(_NOT_APPLIED[document.kind])
+    elif _holds_containers(document.body.get("spec"), _TEMPLATE_DEPTH):
+        notes.add(
+            f"kss does not make pods from a {document.kind} ({document.body['apiVersion']}). "
+            "Only those of its pods that the input holds are counted."
+        )
+
+
+def _holds_containers(value: object, depth: int) -> bool:
+    if depth == 0 or not isinstance(value, dict | list):
+        return False
+    if isinstance(value, dict) and isinstance(value.get("containers"), list):
+        return True
+    return any(_holds_containers(child, depth - 1) for child in (value.values() if isinstance(value, dict) else value))

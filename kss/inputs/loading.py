@@ -1,0 +1,206 @@
+"""Sources to a scenario."""
+
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kss.errors import InputError
+from kss.inputs import checks, limits, simon
+from kss.inputs.admission import Admission
+from kss.inputs.claims import with_default_class
+from kss.inputs.formats import Trace
+from kss.inputs.kinds import NODE, POD, screen
+from kss.inputs.lint import Linter, closest
+from kss.inputs.manifests import FINISHED_PHASES, PodHead, PodReader, read_node
+from kss.inputs.owners import Identity, identity
+from kss.inputs.sources import Reader
+from kss.inputs.workloads.expansion import EXPANDERS, Controllers
+from kss.objects.documents import Document, Objects, Source
+from kss.objects.node import Node
+from kss.objects.notes import Notes
+from kss.objects.pod import Pod
+from kss.objects.scenario import Scenario
+from kss.objects.simon import SimonConfig
+
+Entry = Document | Trace
+
+
+def load(
+    sources: str | Path | Iterable[str | Path | Document],
+    *,
+    select: Callable[[list[Document]], list[Document]] | None = None,
+    read_cluster: simon.ClusterReader | None = None,
+) -> Scenario:
+    """Read files, folders and "-" (standard input) that hold manifests, traces or a simon Config.
+
+    `select` may filter the documents before anything is made of them. `read_cluster` serves simon's `kubeConfig`.
+    """
+    given = [sources] if isinstance(sources, str | Path) else list(sources)
+    with _collector_paused():
+        loader = _Loader(Notes(), read_cluster)
+        entries = loader.reader.read(given)
+        if given and not entries:
+            named = ", ".join("standard input" if str(source) == "-" else str(source) for source in given)
+            raise InputError(f"{named}: there are no objects to read. Give nodes and pods with -f.")
+        if select:
+            traces = [entry for entry in entries if isinstance(entry, Trace)]
+            entries = [*select([entry for entry in entries if isinstance(entry, Document)]), *traces]
+        return loader.build(entries)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Loading makes millions of objects and no cycles, so the collector would only walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@dataclass
+class _Batch:
+    """The contents of some sources, sorted but with no pod made yet."""
+
+    nodes: list[Node] = field(default_factory=list)
+    pod_sources: list[Entry] = field(default_factory=list)
+    """Pods, workloads and traces, in input order."""
+
+
+class _Loader:
+    def __init__(self, notes: Notes, read_cluster: simon.ClusterReader | None = None) -> None:
+        self._read_cluster = read_cluster
+        self.scenario = Scenario(notes=notes)
+        self.reader = Reader(self.scenario.notes)
+        self._linter = Linter(self.scenario.notes)
+        self._seen: dict[Identity, Document] = {}
+
+    def build(self, entries: list[Entry]) -> Scenario:
+        scenario = self.scenario
+        configs = [entry for entry in entries if isinstance(entry, Document) and simon.is_config(entry)]
+        if len(configs) > 1:
+            raise configs[1].source.error(f"a second simon Config, after {configs[0].source}. Give only one.")
+        app_entries: list[Sequence[Entry]] = []
+        for config in configs:
+            scenario.simon = config.parse(SimonConfig)
+            self._linter.check(scenario.simon, config.source)
+            sources = simon.cluster_sources(scenario.simon, config.source, self._read_cluster, scenario.notes)
+            cluster = self.reader.read(sources)
+            entries = [*cluster, *(entry for entry in entries if entry is not config)]
+            app_entries = self._read_simon_extras(scenario.simon, config.source.at("spec"))
+
+        batches = [self._sort(each) for each in (entries, *app_entries)]
+        scenario.nodes = [node for batch in batches for node in batch.nodes]
+        checks.check_nodes(scenario.nodes)
+        admission = Admission(scenario.objects, scenario.notes)
+        everything: list[Pod] = []
+        for batch in batches:
+            pods = self._make_pods(batch, admission, everything)
+            everything += pods
+            if batch is batches[0]:
+                scenario.pods = pods
+            else:
+                scenario.apps.append(pods)
+        limits.PODS.check(len(everything), "the input")
+        checks.check_names("pod", (pod.key for pod in everything))
+        checks.note_overcommitment(scenario.nodes, everything, scenario.notes)
+        scenario.objects = Objects(with_default_class(scenario.objects))
+        return scenario
+
+    def _read_simon_extras(self, config: SimonConfig, source: Source) -> list[Sequence[Entry]]:
+        """Set the node templates and the new workload, and return what each app holds."""
+        spec, notes = config.spec, self.scenario.notes
+        if spec.new_node:
+            self.scenario.new_nodes = self._side_scenario(spec.new_node, source.at("newNode")).nodes
+        if path := spec.custom_config.new_workload_config:
+            self.scenario.new_workload = self._side_scenario(path, source.at("customConfig", "newWorkloadConfig")).pods
+        apps: list[Sequence[Entry]] = []
+        for index, app in enumerate(spec.app_list):
+            where = source.at("appList", index)
+            found = simon.locate(app.path, where.at("path"))
+            apps.append(simon.render_chart(app.name, found, where, notes) if app.chart else Reader(notes).read([found]))
+        return apps
+
+    def _side_scenario(self, path: str, source: Source) -> Scenario:
+        """Files that stand apart from the cluster, so their names may repeat its own."""
+        loader = _Loader(self.scenario.notes)
+        entries = loader.reader.read([simon.locate(path, source)])
+        return loader.build([each for each in entries if not (isinstance(each, Document) and simon.is_config(each))])
+
+    def _sort(self, entries: Iterable[Entry]) -> _Batch:
+        scenario, batch = self.scenario, _Batch()
+        for entry in _with_trace_documents(entries):
+            if isinstance(entry, Trace):
+                batch.nodes += entry.nodes
+                batch.pod_sources.append(entry)
+                for note in entry.timing_notes:
+                    scenario.timing_notes.add(note)
+            elif document := screen(entry, self._seen, scenario.notes):
+                kind = (document.group, document.kind)
+                if kind == NODE:
+                    batch.nodes.append(read_node(document, self._linter, scenario.notes))
+                elif kind != POD:
+                    scenario.objects.add(document)
+                if kind == POD or kind in EXPANDERS:
+                    batch.pod_sources.append(document)
+        return batch
+
+    def _make_pods(self, batch: _Batch, admission: Admission, earlier: list[Pod]) -> list[Pod]:
+        reader, node_names = PodReader(admission, self._linter), {node.name for node in self.scenario.nodes}
+        slots: list[list[Pod]] = []
+        workloads: dict[int, Document] = {}
+        finished: list[PodHead] = []
+        for position, entry in enumerate(batch.pod_sources):
+            slots.append(entry.pods if isinstance(entry, Trace) else [])
+            if isinstance(entry, Trace):
+                continue
+            if entry.kind != "Pod":
+                workloads[position] = entry
+            elif (head := entry.parse(PodHead)).status.phase in FINISHED_PHASES:
+                finished.append(head)
+            else:
+                slots[-1].append(pod := reader.read(head, entry.source))
+                if not head.metadata.uid:
+                    _require_node(pod, node_names, entry.source.at("spec", "nodeName"))
+        if workloads:
+            given = [*earlier, *(pod for slot in slots for pod in slot)]
+            controllers = Controllers(self.scenario, admission, self._linter)
+            made = controllers.missing(list(workloads.values()), given, finished)
+            for (position, workload), expanded in zip(workloads.items(), made, strict=True):
+                slots[position] = expanded.pods
+                for pod in expanded.pods:
+                    _require_node(pod, node_names, workload.source)
+                for document in expanded.documents:
+                    if self._seen.setdefault(identity(document), document) is document:
+                        self.scenario.objects.add(document)
+        return self._on_known_nodes([pod for slot in slots for pod in slot], node_names)
+
+    def _on_known_nodes(self, pods: list[Pod], node_names: set[str]) -> list[Pod]:
+        """A dump may hold every pod but only some nodes."""
+        strays = {pod: None for pod in pods if pod.node_name and pod.node_name not in node_names}
+        if not strays:
+            return pods
+        missing = list(dict.fromkeys(pod.node_name for pod in strays))
+        shown = ", ".join(missing[:3]) + (f" and {len(missing) - 3:,} more" if len(missing) > 3 else "")
+        self.scenario.notes.add(f"Pods bound to nodes that are missing from the input ({shown}) are left out.", *strays)
+        return [pod for pod in pods if pod not in strays]
+
+
+def _with_trace_documents(entries: Iterable[Entry]) -> Iterator[Entry]:
+    for entry in entries:
+        yield entry
+        if isinstance(entry, Trace):
+            yield from entry.documents
+
+
+def _require_node(pod: Pod, node_names: set[str], source: Source) -> None:
+    if pod.node_name and pod.node_name not in node_names:
+        meant = closest(pod.node_name, node_names, cutoff=0.8)
+        raise source.error(
+            f"pod {pod.name!r} is bound to the node {pod.node_name!r}, which is missing from the input. "
+            + (f"Did you mean {meant!r}?" if meant else "Add the node, or remove nodeName.")
+        )

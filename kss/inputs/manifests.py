@@ -1,0 +1,92 @@
+"""Pod and Node documents to pods and nodes."""
+
+from dataclasses import replace
+from typing import Any
+
+from kss.inputs.admission import Admission
+from kss.inputs.label_keys import LabelKeys
+from kss.inputs.lint import Linter
+from kss.objects.documents import Document, Source, validate
+from kss.objects.model import Kind
+from kss.objects.node import Node, NodeManifest
+from kss.objects.notes import Notes
+from kss.objects.pod import Pod
+from kss.objects.pod_spec import PodSpec, PodStatus
+from kss.objects.quantity import PODS
+from kss.objects.times import parse_timestamp
+
+FINISHED_PHASES = ("Succeeded", "Failed")
+
+_KUBELET_MAX_PODS = 110
+_TOKEN_VOLUME_PREFIX = "kube-api-access-"
+
+
+class PodHead(Kind):
+    """A Pod apart from its spec, which is validated once for all the pods that have the same."""
+
+    KIND = "Pod"
+
+    spec: dict[str, Any]
+    status: PodStatus = PodStatus.model_construct()
+
+
+class PodReader:
+    def __init__(self, admission: Admission, linter: Linter) -> None:
+        self._admission, self._linter = admission, linter
+        self._specs: dict[tuple[str | None, str], LabelKeys] = {}
+
+    def read(self, head: PodHead, source: Source) -> Pod:
+        self._linter.check(head, source)
+        metadata, status = head.metadata, head.status
+        raw, node_name = _without_token_volume(head.spec), ""
+        if isinstance(raw.get("nodeName"), str):
+            node_name = raw.pop("nodeName")
+        # A pod with a uid came out of an API server, which has completed it already.
+        namespace = None if metadata.uid else metadata.namespace
+        key = (namespace, repr(raw))
+        if key not in self._specs:
+            spec = validate(PodSpec, raw, source.at("spec"))
+            self._linter.check(spec, source.at("spec"))
+            self._admission.learn_priority(spec)
+            if namespace is not None or spec.priority is None:
+                spec = self._admission.admit(spec, metadata.namespace, source)
+            self._specs[key] = LabelKeys(spec)
+        pod = Pod.from_template(metadata, self._specs[key].spec_for(metadata.labels), source)
+        if not (node_name or status.start_time or status.nominated_node_name):
+            return pod
+        started = parse_timestamp(status.start_time) if status.start_time else None
+        return replace(pod, node_name=node_name, start_time=started, nominated_node=status.nominated_node_name)
+
+
+def read_node(document: Document, linter: Linter, notes: Notes) -> Node:
+    manifest = document.parse(NodeManifest)
+    linter.check(manifest, document.source)
+    node = Node.from_manifest(manifest, document.source)
+    if not node.allocatable:
+        notes.add(f"{document.source}: node {node.name!r} has no status.allocatable, so no pod fits on it.")
+    elif PODS not in node.allocatable:
+        notes.add(f"A node that does not state how many pods it allows gets the kubelet's {_KUBELET_MAX_PODS}.")
+        return replace(node, allocatable={**node.allocatable, PODS: _KUBELET_MAX_PODS})
+    return node
+
+
+def _without_token_volume(spec: dict[str, Any]) -> dict[str, Any]:
+    """A copy without the service account's volume, whose random name would make every spec of a dump differ."""
+    spec = dict(spec)
+    _drop_token(spec, "volumes")
+    for field in ("containers", "initContainers"):
+        if isinstance(spec.get(field), list):
+            spec[field] = [
+                _drop_token(dict(each), "volumeMounts") if isinstance(each, dict) else each for each in spec[field]
+            ]
+    return spec
+
+
+def _drop_token(holder: dict[str, Any], field: str) -> dict[str, Any]:
+    if isinstance(holder.get(field), list):
+        holder[field] = [each for each in holder[field] if not _is_token(each)]
+    return holder
+
+
+def _is_token(entry: object) -> bool:
+    return isinstance(entry, dict) and str(entry.get("name")).startswith(_TOKEN_VOLUME_PREFIX)

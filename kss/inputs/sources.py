@@ -1,0 +1,133 @@
+"""What `-f` names, sorted into manifests and traces."""
+
+import importlib.util
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from kss.errors import InputError
+from kss.inputs import alibaba2023, request_logs
+from kss.inputs.documents import NotManifestsError, parse_documents
+from kss.inputs.formats import Trace, TraceFormat
+from kss.inputs.tables import missing_columns
+from kss.inputs.text import STANDARD_INPUT, TextFile, read_text
+from kss.objects.documents import Document
+from kss.objects.notes import Notes
+
+_MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_MANIFEST_KEY = re.compile(r"""\b(apiVersion|kind)["']?\s*:""")
+_SNIFFED_CHARACTERS = 4096
+
+
+class _UnknownFormatError(InputError):
+    """A readable file that is neither manifests nor a trace."""
+
+
+@dataclass
+class Reader:
+    """Reads sources in order. A file that two sources name is read once."""
+
+    notes: Notes
+    _seen: set[str] = field(default_factory=set)
+
+    def read(self, sources: Iterable[str | Path | Document]) -> list[Document | Trace]:
+        """Documents and traces in input order. A format's files make one trace, at the place of the first."""
+        entries: list[Document | TraceFormat] = []
+        trace_files: dict[TraceFormat, list[TextFile]] = {}
+        for source in sources:
+            if isinstance(source, Document):
+                entries.append(source)
+                continue
+            is_named = str(source) == STANDARD_INPUT or not os.path.isdir(source)  # noqa: PTH112 (never raises)
+            for file in map(read_text, filter(self._is_new, [source] if is_named else _files_below(Path(source)))):
+                if trace_format := _trace_format(file):
+                    entries += [] if trace_format in trace_files else [trace_format]
+                    trace_files.setdefault(trace_format, []).append(file)
+                else:
+                    entries += self._manifests(file) if is_named else self._manifests_if_any(file)
+        return [
+            entry if isinstance(entry, Document) else entry.read(trace_files[entry], self.notes) for entry in entries
+        ]
+
+    def _is_new(self, path: str | Path) -> bool:
+        identity = STANDARD_INPUT if str(path) == STANDARD_INPUT else os.path.realpath(path)
+        is_new = identity not in self._seen
+        self._seen.add(identity)
+        return is_new
+
+    def _manifests_if_any(self, file: TextFile) -> list[Document]:
+        """A folder may hold other files too."""
+        try:
+            return self._manifests(file)
+        except _UnknownFormatError as error:
+            self.notes.add(f"Skipped {error}")
+            return []
+
+    def _manifests(self, file: TextFile) -> list[Document]:
+        looks_like_manifests = _looks_like_manifests(file)
+        if _suffix(file.name) in _TABLE_SUFFIXES and not looks_like_manifests:
+            raise _unknown_format(file)
+        try:
+            documents = parse_documents(file, self.notes)
+        except NotManifestsError:
+            if looks_like_manifests:
+                raise
+            raise _unknown_format(file) from None
+        if documents and not any("kind" in document.body or "apiVersion" in document.body for document in documents):
+            raise _unknown_format(file)
+        if not documents:
+            self.notes.add(f"{file.name} holds no objects.")
+        return documents
+
+
+def _files_below(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot read the folder ({error.strerror}).")
+
+    files = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        wanted = (name for name in sorted(names) if _suffix(name) in _MANIFEST_SUFFIXES + _TABLE_SUFFIXES)
+        files += [Path(parent, name) for name in wanted if not name.startswith(".")]
+    if not files:
+        raise InputError(f"{folder}: the folder holds no YAML, JSON or CSV file. Check the path.")
+    return files
+
+
+def _suffix(name: str) -> str:
+    return Path(name.lower().removesuffix(".gz")).suffix
+
+
+def _looks_like_manifests(file: TextFile) -> bool:
+    return _MANIFEST_KEY.search(file.text, 0, _SNIFFED_CHARACTERS) is not None
+
+
+def _formats() -> Iterator[TraceFormat]:
+    yield from alibaba2023.FORMATS
+    yield from request_logs.FORMATS
+    # Imported last and late, as most runs need none of these readers.
+    if importlib.util.find_spec("kss.inputs.traces"):
+        yield from importlib.import_module("kss.inputs.traces").FORMATS
+
+
+def _trace_format(file: TextFile) -> TraceFormat | None:
+    if _looks_like_manifests(file):
+        return None
+    return next((trace_format for trace_format in _formats() if trace_format.recognises(file)), None)
+
+
+def _unknown_format(file: TextFile) -> InputError:
+    def lacking(trace_format: TraceFormat) -> list[str]:
+        return missing_columns(file, trace_format.columns)
+
+    nearest = min(
+        (each for each in _formats() if each.columns), key=lambda each: len(lacking(each)) / len(each.columns)
+    )
+    if len(lacking(nearest)) * 2 <= len(nearest.columns):
+        reason = f"the header is close to that of {nearest.name}, but lacks {', '.join(lacking(nearest))}"
+    else:
+        reason = "it holds neither objects with apiVersion and kind, nor the header of a trace that kss knows"
+    return _UnknownFormatError(f"{file.name}: {reason}.")

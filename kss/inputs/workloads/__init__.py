@@ -1,0 +1,1 @@
+"""Workloads to pods, as their controllers would make them."""
