@@ -118,12 +118,7 @@ class _Loader:
             self.scenario.new_nodes = self._side_scenario(spec.new_node, source.at("newNode")).nodes
         if path := spec.custom_config.new_workload_config:
             self.scenario.new_workload = self._side_scenario(path, source.at("customConfig", "newWorkloadConfig")).pods
-        apps: list[Sequence[Entry]] = []
-        for index, app in enumerate(spec.app_list):
-            where = source.at("appList", index)
-            found = simon.locate(app.path, where.at("path"))
-            apps.append(simon.render_chart(app.name, found, where, notes) if app.chart else Reader(notes).read([found]))
-        return apps
+        return [simon.read_app(app, source.at("appList", index), notes) for index, app in enumerate(spec.app_list)]
 
     def _side_scenario(self, path: str, source: Source) -> Scenario:
         """Files that stand apart from the cluster, so their names may repeat its own."""

@@ -1,21 +1,19 @@
 """The files that a simon Config points to."""
 
 import os
-import shutil
-import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from kss.inputs.documents import parse_documents
-from kss.inputs.text import TextFile
+from kss.inputs.formats import Trace
+from kss.inputs.helm import render_chart
+from kss.inputs.sources import Reader
 from kss.objects.documents import Document, Source
 from kss.objects.notes import Notes
-from kss.objects.simon import SimonConfig
+from kss.objects.simon import App, SimonConfig
 
 ClusterReader = Callable[[Path, Notes], list[Document]]
 """Copies the objects of the cluster that a kubeconfig file names."""
-
-_HELM_SECONDS = 120
 
 
 def is_config(document: Document) -> bool:
@@ -50,25 +48,6 @@ def locate(path: str, source: Source) -> Path:
     raise source.error(f"{path!r} is neither in the working directory nor in {folder.absolute()}. Correct the path.")
 
 
-def render_chart(release: str, chart: Path, source: Source, notes: Notes) -> list[Document]:
-    helm = shutil.which("helm")
-    if helm is None:
-        raise source.error(
-            f"rendering the chart {chart} needs `helm` on PATH. Install it, or point `path` at the chart's "
-            "rendered manifests and remove `chart: true`."
-        )
-    command = [helm, "template", "--skip-tests", "--", release, str(chart.absolute())]
-    try:
-        run = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=_HELM_SECONDS,
-        )
-    except (OSError, ValueError, subprocess.TimeoutExpired) as error:
-        raise source.error(f"`helm template` did not finish: {error}") from error
-    if run.returncode:
-        raise source.error(f"`helm template` failed on {chart}: {run.stderr.strip()}")
-    return parse_documents(TextFile(f"{chart} (rendered)", run.stdout), notes)
+def read_app(app: App, source: Source, notes: Notes) -> Sequence[Document | Trace]:
+    path = locate(app.path, source.at("path"))
+    return parse_documents(render_chart(app.name, path), notes) if app.chart else Reader(notes).read([path])
