@@ -1,0 +1,98 @@
+"""`nodeSelector` and node affinity."""
+
+from collections.abc import Hashable, Set
+
+from kss.framework import (
+    CycleState,
+    Event,
+    FilterPlugin,
+    Ints,
+    NodeAffinityRules,
+    NodeBatch,
+    NodeInfo,
+    NodeSelector,
+    PluginArgs,
+    Pod,
+    PodSpec,
+    PreFilterPlugin,
+    PreScorePlugin,
+    ScorePlugin,
+    Status,
+    scale_to_highest,
+)
+from kss_plugins.kube.statuses import SKIP, SUCCESS
+
+_MISMATCH = Status.unresolvable("node(s) didn't match Pod's node affinity/selector")
+_ENFORCED = Status.unresolvable("node(s) didn't match scheduler-enforced node affinity")
+_CONFLICT = Status.unresolvable("pod affinity terms conflict")
+
+
+class NodeAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
+    """Keep a pod to the nodes that it selects, and favour those that it prefers."""
+
+    class Args(PluginArgs):
+        added_affinity: NodeAffinityRules | None = None
+
+    args: Args
+    ignores_pods = True
+    retry_on = frozenset({Event.NODE_CHANGED})
+
+    def setup(self) -> None:
+        added = self.args.added_affinity
+        self._enforced = added.required if added else None
+        self._added_preferences = added.preferred if added else ()
+
+    def pre_filter(self, state: CycleState, pod: Pod) -> Status | Set[str]:
+        rules = _rules(pod.spec)
+        if rules is None or rules.required is None:
+            return SUCCESS if pod.spec.node_selector or self._enforced else SKIP
+        names = _named_nodes(rules.required)
+        return SUCCESS if names is None else names or _CONFLICT
+
+    def filter_signature(self, pod: Pod) -> Hashable:
+        return node_selection(pod.spec)
+
+    def filter(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
+        if self._enforced and not self._enforced.matches(node.name, node.labels):
+            return _ENFORCED
+        return SUCCESS if pod.spec.selects_node(node.name, node.labels) else _MISMATCH
+
+    def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
+        return pod.spec.selects_node(node.name, node.labels)
+
+    def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
+        rules = _rules(pod.spec)
+        return SUCCESS if self._added_preferences or (rules and rules.preferred) else SKIP
+
+    def score_signature(self, pod: Pod) -> Hashable:
+        rules = _rules(pod.spec)
+        return tuple(term.fingerprint for term in rules.preferred) if rules else ()
+
+    def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
+        rules = _rules(pod.spec)
+        terms = self._added_preferences + (rules.preferred if rules else ())
+        return sum(term.weight for term in terms if term.preference.matches(node.name, node.labels))
+
+    def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
+        return scale_to_highest(scores)
+
+
+def node_selection(spec: PodSpec) -> Hashable:
+    """Equal for specs whose `selects_node` is the same."""
+    rules = _rules(spec)
+    return tuple(spec.node_selector.items()), rules.required.fingerprint if rules and rules.required else None
+
+
+def _rules(spec: PodSpec) -> NodeAffinityRules | None:
+    return spec.affinity.node_affinity if spec.affinity else None
+
+
+def _named_nodes(selector: NodeSelector) -> set[str] | None:
+    """The only nodes that can match, if every term names its nodes, as a DaemonSet's does."""
+    names: set[str] = set()
+    for term in selector.node_selector_terms:
+        named = [set(field.values) for field in term.match_fields if field.operator == "In"]
+        if not named:
+            return None
+        names |= set.intersection(*named)
+    return names if selector.node_selector_terms else None

@@ -1,0 +1,10 @@
+"""The order of the queue."""
+
+from kss.framework import QueuedPod, QueueSortPlugin
+
+
+class PrioritySort(QueueSortPlugin):
+    """Try the pod with the highest priority first, and among equals the one that has waited longest."""
+
+    def sort_key(self, queued: QueuedPod) -> tuple[int, float]:
+        return -queued.pod.priority, queued.queued_at

@@ -1,0 +1,89 @@
+"""How NodeResourcesFit turns a node's use of its resources into a score."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
+
+from kss.framework import CPU, EPHEMERAL_STORAGE, MAX_SCORE, MEMORY, PODS, Ints, PluginArgs
+
+_MAX_SHAPE_SCORE = 10
+
+
+class ResourceSpec(PluginArgs):
+    name: str
+    weight: int = Field(default=1, ge=0, le=100)
+    """0 means 1."""
+
+    def counts_for(self, request: int) -> bool:
+        """An extended resource bears on the score only of a pod that asks for it."""
+        return self.name in (CPU, MEMORY, EPHEMERAL_STORAGE) or (request > 0 and self.name != PODS)
+
+
+CPU_AND_MEMORY = (ResourceSpec.model_construct(name=CPU), ResourceSpec.model_construct(name=MEMORY))
+
+
+class ShapePoint(PluginArgs):
+    utilization: int = Field(default=0, ge=0, le=100)
+    score: int = Field(default=0, ge=0, le=_MAX_SHAPE_SCORE)
+
+
+def _rising(points: tuple[ShapePoint, ...]) -> tuple[ShapePoint, ...]:
+    if any(left.utilization >= right.utilization for left, right in pairwise(points)):
+        raise ValueError("list the points by rising utilization, each value once")
+    return points
+
+
+Shape = Annotated[tuple[ShapePoint, ...], AfterValidator(_rising)]
+
+
+class CapacityRatio(PluginArgs):
+    shape: Shape = Field(min_length=1)
+
+    @cached_property
+    def scores(self) -> Ints:
+        """The score at each whole percentage of use."""
+        points = [(point.utilization, point.score * MAX_SCORE // _MAX_SHAPE_SCORE) for point in self.shape]
+        scores = np.full(101, points[0][1], np.int64)
+        for (start, first), (end, last) in pairwise(points):
+            # Truncated towards the segment's first score, on the way down as on the way up.
+            scores[start:end] = first + np.trunc((last - first) * np.arange(end - start) / (end - start))
+            scores[end:] = last
+        return scores
+
+
+class ScoringStrategy(PluginArgs):
+    type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"] = "LeastAllocated"
+    resources: tuple[ResourceSpec, ...] = ()
+    requested_to_capacity_ratio: CapacityRatio | None = None
+
+    @model_validator(mode="after")
+    def _ratio_has_shape(self) -> Self:
+        if self.type == "RequestedToCapacityRatio" and self.requested_to_capacity_ratio is None:
+            raise ValueError("type RequestedToCapacityRatio needs requestedToCapacityRatio.shape")
+        return self
+
+    def score(self, usage: Iterable[tuple[int, Ints, Ints]], nodes: int) -> Ints:
+        """The weighted mean over (weight, requested, allocatable). A node's mean leaves out what it does not have."""
+        ratio = self.requested_to_capacity_ratio if self.type == "RequestedToCapacityRatio" else None
+        total = np.zeros(nodes, np.int64)
+        weights: Ints | int = 0
+        for weight, requested, allocatable in usage:
+            used = np.minimum(requested, allocatable)
+            part = allocatable - used if self.type == "LeastAllocated" else used
+            if ratio is None and np.count_nonzero(allocatable) == nodes:
+                scores = part * MAX_SCORE // allocatable
+                weights = weights + weight
+            else:
+                scores = part * MAX_SCORE // np.maximum(allocatable, 1)
+                counted = allocatable > 0
+                if ratio is not None:
+                    scores = ratio.scores[scores.clip(0, 100)] * counted
+                    counted = scores > 0
+                weights = weights + weight * counted
+            total += scores if weight == 1 else scores * weight
+        weights = max(weights, 1) if isinstance(weights, int) else np.maximum(weights, 1)
+        return total // weights if ratio is None else (2 * total + weights) // (2 * weights)
