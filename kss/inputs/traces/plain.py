@@ -1,0 +1,152 @@
+"""Our own two CSV files: a row for each job, and a row for each node."""
+
+import re
+from collections.abc import Sequence
+
+from kss.errors import InputError, suggest
+from kss.inputs import limits
+from kss.inputs.formats import Trace
+from kss.inputs.tables import Table
+from kss.inputs.traces.headed import headed_format
+from kss.inputs.traces.shapes import (
+    AMPLE_CORES,
+    AMPLE_MEMORY_GIB,
+    NodeShape,
+    PodMaker,
+    PodShape,
+    gpu_amounts,
+    make_nodes,
+    unique_names,
+)
+from kss.objects.node import Node
+from kss.objects.notes import Notes
+from kss.objects.pod import Pod
+from kss.objects.times import parse_duration, parse_timestamp
+
+JOB_COLUMNS = (
+    "job",
+    "submit_time",
+    "duration",
+    "gpus",
+    "cpus",
+    "memory_gib",
+    "gpu_model",
+    "gpu_memory_gib",
+    "spread",
+    "priority",
+    "tenant",
+)
+NODE_COLUMNS = ("node", "gpus", "gpu_model", "gpu_memory_gib", "cpus", "memory_gib", "hourly_cost")
+
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_CLOCK = re.compile(r"(\d{1,9}):([0-5]\d):([0-5]\d)")
+_FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0", ""), False)
+
+
+def _read_jobs(tables: list[Table], notes: Notes) -> Trace:
+    # Dates count from the first one in any file, so that files keep their order in time.
+    dates = [_dates(table) for table in tables]
+    origin = min((date for column in dates for date in column if date is not None), default=0)
+    trace = Trace()
+    for table, column in zip(tables, dates, strict=True):
+        _note_unread_columns(table, JOB_COLUMNS, notes)
+        submits = [None if date is None else date - origin for date in column] or _seconds(table, "submit_time")
+        trace.pods += _pods(table, submits)
+    return trace
+
+
+def _read_nodes(tables: list[Table], notes: Notes) -> Trace:
+    return Trace(nodes=[node for table in tables for node in _nodes(table, notes)])
+
+
+def _pods(table: Table, submits: Sequence[float | None]) -> list[Pod]:
+    gpus = gpu_amounts(table, "gpus")
+    spread = table.parsed("spread", _flag) if "spread" in table else [False] * len(table)
+    sizes = [max(int(count), 1) if spreads else 1 for count, spreads in zip(gpus, spread, strict=True)]
+    limits.PODS.check(sum(sizes), table.name)
+    shapes = map(
+        PodShape,
+        gpus,
+        _amounts(table, "cpus"),
+        _amounts(table, "memory_gib"),
+        _texts(table, "gpu_model"),
+        _amounts(table, "gpu_memory_gib"),
+        (priority or 0 for priority in table.optional_integers("priority", minimum=-(2**31))),
+        _texts(table, "tenant"),
+    )
+    maker = PodMaker(table)
+    rows = zip(unique_names(table, "job"), shapes, submits, _seconds(table, "duration"), sizes, strict=True)
+    for row, (name, shape, submit, duration, size) in enumerate(rows):
+        if size > 1:
+            shape = shape._replace(gpus=1, cores=shape.cores / size, memory_gib=shape.memory_gib / size)
+        maker.add(row, name, shape, submit, duration, size)
+    return maker.pods
+
+
+def _nodes(table: Table, notes: Notes) -> list[Node]:
+    _note_unread_columns(table, NODE_COLUMNS, notes)
+    cores, memory = table.optional_numbers("cpus"), table.optional_numbers("memory_gib")
+    for column, amounts, ample in (("cpus", cores, AMPLE_CORES), ("memory_gib", memory, AMPLE_MEMORY_GIB)):
+        if None in amounts:
+            notes.add(
+                f"{table.name}: {amounts.count(None):,} node(s) give no {column}, so each has an ample {ample:,}."
+            )
+    shapes = map(
+        NodeShape,
+        table.integers("gpus"),
+        _texts(table, "gpu_model"),
+        (AMPLE_CORES if amount is None else amount for amount in cores),
+        (AMPLE_MEMORY_GIB if amount is None else amount for amount in memory),
+        _amounts(table, "gpu_memory_gib"),
+        table.optional_numbers("hourly_cost"),
+    )
+    return make_nodes(table, "node", list(shapes))
+
+
+def _note_unread_columns(table: Table, known: Sequence[str], notes: Notes) -> None:
+    for column in table.columns:
+        if column and column not in known:
+            notes.add(f"{table.name}: the column {column!r} is not read. {suggest(column, known)}")
+
+
+def _amounts(table: Table, column: str) -> list[float]:
+    return [amount or 0 for amount in table.optional_numbers(column)]
+
+
+def _texts(table: Table, column: str) -> list[str]:
+    return table.texts(column) if column in table else [""] * len(table)
+
+
+def _dates(table: Table) -> list[float | None]:
+    """The submit times as seconds since 1970, or nothing if they are not dates."""
+    if not _DATE.match(next(filter(None, _texts(table, "submit_time")), "")):
+        return []
+    return table.parsed("submit_time", lambda text: parse_timestamp(text) if text else None)
+
+
+def _seconds(table: Table, column: str) -> list[float | None]:
+    try:
+        return table.optional_numbers(column)
+    except InputError:
+        if not any(text[-1:].isalpha() or ":" in text for text in table.texts(column)):
+            raise
+    return table.parsed(column, _duration)
+
+
+def _duration(text: str) -> float | None:
+    if clock := _CLOCK.fullmatch(text):
+        text = "{}h{}m{}s".format(*clock.groups())
+    try:
+        return parse_duration(text) if text else None
+    except ValueError as error:
+        raise ValueError(f"{text[:60]!r}: {error}") from None
+
+
+def _flag(text: str) -> bool:
+    if text.lower() not in _FLAGS:
+        raise ValueError(f"{text[:60]!r} is neither true nor false. Write one of them")
+    return _FLAGS[text.lower()]
+
+
+JOBS = headed_format("kss jobs", ("job", "gpus"), _read_jobs)
+NODES = headed_format("kss nodes", ("node", "gpus"), _read_nodes)
