@@ -1,0 +1,1 @@
+"""Decision records: what a run did and why, as JSON Lines."""
