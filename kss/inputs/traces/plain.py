@@ -38,7 +38,8 @@ JOB_COLUMNS = (
 )
 NODE_COLUMNS = ("node", "gpus", "gpu_model", "gpu_memory_gib", "cpus", "memory_gib", "hourly_cost")
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+# Anything like a date, so that a spelling other than ISO 8601 is refused as a date and not as a duration.
+_DATE = re.compile(r"\d{4}[-/]\d|\d\d?[-/. ]\w+[-/. ]\d{4}")
 _CLOCK = re.compile(r"(\d{1,9}):([0-5]\d):([0-5]\d)")
 _FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0", ""), False)
 
@@ -52,6 +53,11 @@ def _read_jobs(tables: list[Table], notes: Notes) -> Trace:
         _note_unread_columns(table, JOB_COLUMNS, notes)
         submits = [None if date is None else date - origin for date in column] or _seconds(table, "submit_time")
         trace.pods += _pods(table, submits)
+        if not column and _look_like_spreadsheet_days(submits):
+            trace.timing_notes.append(
+                f"{table.name}: submit_time is read as seconds, but looks like a spreadsheet's day numbers. "
+                "If it holds dates, format them like 2026-01-05 09:30:00."
+            )
     return trace
 
 
@@ -122,6 +128,11 @@ def _dates(table: Table) -> list[float | None]:
     if not _DATE.match(next(filter(None, _texts(table, "submit_time")), "")):
         return []
     return table.parsed("submit_time", lambda text: parse_timestamp(text) if text else None)
+
+
+def _look_like_spreadsheet_days(times: Sequence[float | None]) -> bool:
+    """Days from 1900 to some time between 2009 and 2064, with a time of day."""
+    return all(time and 40_000 < time < 60_000 for time in times) and any(time and time % 1 for time in times)
 
 
 def _seconds(table: Table, column: str) -> list[float | None]:

@@ -98,6 +98,8 @@ def make_nodes(table: Table, name_column: str, shapes: Sequence[NodeShape]) -> l
 
 def unique_names(table: Table, column: str) -> list[str]:
     names = table.names(column)
+    if len(names) > 1 and names[-1].lower() in ("total", "totals", "grand total", "sum"):
+        raise table.error(len(names) - 1, column, f"{names[-1]!r} looks like a row of totals. Remove or rename it")
     if len(set(names)) < len(names):
         first: dict[str, int] = {}
         row = next(row for row, name in enumerate(names) if first.setdefault(name, row) != row)

@@ -3,6 +3,7 @@
 const darkTheme = matchMedia("(prefers-color-scheme: dark)");
 const pageData = (name) => JSON.parse(document.getElementById(`${name}-data`).textContent);
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+const element = (tag, text = "") => Object.assign(document.createElement(tag), { textContent: text });
 
 function drawCharts() {
   const figures = pageData("figures");
@@ -21,9 +22,9 @@ function drawCharts() {
       barcornerradius: 3,
     },
   };
-  for (const element of document.querySelectorAll("[data-chart]")) {
-    const { data, layout } = figures[element.dataset.chart];
-    Plotly.react(element, data, { ...layout, template }, { responsive: true, displayModeBar: false });
+  for (const holder of document.querySelectorAll("[data-chart]")) {
+    const { data, layout } = figures[holder.dataset.chart];
+    Plotly.react(holder, data, { ...layout, template }, { responsive: true, displayModeBar: false });
   }
 }
 

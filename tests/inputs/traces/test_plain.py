@@ -59,6 +59,12 @@ def test_dates_share_an_origin_across_files(read):
     assert {pod.name: pod.submit_time for pod in scenario.pods} == {"a": 0, "b": 86400}
 
 
+def test_doubtful_dates_are_not_guessed(read):
+    assert "day numbers" in read(jobs="job,gpus,submit_time\na,1,46095.39").timing_notes[0]
+    with pytest.raises(InputError, match=r"submit_time: .*like 2026-01-05"):
+        read(jobs="job,gpus,submit_time\na,1,01/02/2026 09:30")
+
+
 def test_nodes(read):
     scenario = read(nodes=f"{','.join(plain.NODE_COLUMNS)}\nbig,8,H100,80,96,1024,40.5\nbare,0,,,,16,\n")
     big, bare = scenario.nodes
@@ -78,6 +84,7 @@ def test_a_misspelt_column_is_not_ignored_in_silence(read):
     [
         ("a,1.5,1,", r"jobs.csv:2: gpus: 1.5 is neither a share"),
         ("a,1,1,\nb,1,1,\na,1,1,", r"jobs.csv:4: job: 'a' is also on line 2"),
+        ("a,1,1,\nb,1,1,\nTotal,2,2,", r"jobs.csv:4: job: 'Total' looks like a row of totals"),
         ("a,1,-5,", r"jobs.csv:2: duration: '-5' is below 0"),
         ("a,1,1h,\nb,1,soon,", r"jobs.csv:3: duration: 'soon': not a duration"),
         ("a,2,1,maybe", r"jobs.csv:2: spread: 'maybe' is neither true nor false"),
