@@ -146,6 +146,7 @@ class _Loader:
 
     def _make_pods(self, batch: _Batch, admission: Admission, earlier: list[Pod]) -> list[Pod]:
         reader, node_names = PodReader(admission, self._linter), {node.name for node in self.scenario.nodes}
+        reader.learn_priorities(each for each in batch.pod_sources if isinstance(each, Document) and each.kind == "Pod")
         slots: list[list[Pod]] = []
         workloads: dict[int, Document] = {}
         finished: list[PodHead] = []

@@ -1,5 +1,6 @@
 """Pod and Node documents to pods and nodes."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from kss.objects.model import Kind
 from kss.objects.node import Node, NodeManifest
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
-from kss.objects.pod_spec import PodSpec, PodStatus
+from kss.objects.pod_spec import PodManifest, PodSpec, PodStatus
 from kss.objects.quantity import PODS
 from kss.objects.times import parse_timestamp
 
@@ -35,6 +36,16 @@ class PodReader:
         self._admission, self._linter = admission, linter
         self._specs: dict[tuple[str | None, str], LabelKeys] = {}
 
+    def learn_priorities(self, documents: Iterable[Document]) -> None:
+        """Look at one pod of each priority class first, since any pod may rely on what a later one shows."""
+        examples = {}
+        for document in documents:
+            spec = document.body.get("spec")
+            if isinstance(spec, dict) and "priority" in spec and "priorityClassName" in spec:
+                examples[str(spec["priorityClassName"])] = document
+        for document in examples.values():
+            self._admission.learn_priority(document.parse(PodManifest).spec)
+
     def read(self, head: PodHead, source: Source) -> Pod:
         self._linter.check(head, source)
         metadata, status = head.metadata, head.status
@@ -47,7 +58,6 @@ class PodReader:
         if key not in self._specs:
             spec = validate(PodSpec, raw, source.at("spec"))
             self._linter.check(spec, source.at("spec"))
-            self._admission.learn_priority(spec)
             if namespace is not None or spec.priority is None:
                 spec = self._admission.admit(spec, metadata.namespace, source)
             self._specs[key] = LabelKeys(spec)

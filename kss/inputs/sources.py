@@ -1,6 +1,5 @@
 """What `-f` names, sorted into manifests and traces."""
 
-import importlib.util
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -109,8 +108,9 @@ def _formats() -> Iterator[TraceFormat]:
     yield from alibaba2023.FORMATS
     yield from request_logs.FORMATS
     # Imported last and late, as most runs need none of these readers.
-    if importlib.util.find_spec("kss.inputs.traces"):
-        yield from importlib.import_module("kss.inputs.traces").FORMATS
+    from kss.inputs import traces
+
+    yield from traces.FORMATS
 
 
 def _trace_format(file: TextFile) -> TraceFormat | None:
