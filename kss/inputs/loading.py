@@ -58,6 +58,10 @@ def _collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            # This files everything as old without a walk, which spares the two collections that would promote it.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 

@@ -3,11 +3,12 @@
 import csv
 import io
 import re
+from array import array
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from kss.errors import InputError, suggest
 from kss.inputs.text import TextFile
@@ -26,6 +27,11 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?"),
 }
 _LARGEST = 2**53
+_EXACT_DIGITS = 15
+_PLAIN_DIGITS = re.compile("[0-9]+")
+_CHUNK_ROWS = 10_000
+_CHUNK_CHARACTERS = 2**20
+_CELL_END = "\0"  # No text file holds one.
 
 
 @dataclass(frozen=True)
@@ -90,11 +96,14 @@ class Table:
     def __init__(self, file: TextFile, header: _Header) -> None:
         self.name = file.name
         self._header = header
-        self._lines: list[int] = []
-        rows = list(self._rows(file.text))
-        columns = zip(*rows, strict=True) if rows else [()] * len(header.columns)
-        self._repeated = {name for name in header.columns if header.columns.count(name) > 1}
-        self._columns: dict[str, Sequence[str]] = dict(zip(header.columns, columns, strict=True))
+        self._lines = array("L")
+        # A column is kept as a few long strings: a million rows of separate cells would take a gigabyte.
+        packed: list[list[str]] = [[] for _ in header.columns]
+        rows = self._rows(file.text)
+        while chunk := list(islice(rows, _CHUNK_ROWS)):
+            for column, cells in zip(packed, zip(*chunk, strict=True), strict=True):
+                column.append(_CELL_END.join(cells))
+        self._columns = dict(zip(header.columns, packed, strict=True))
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -125,7 +134,9 @@ class Table:
         return list(map(values.__getitem__, cells))
 
     def texts(self, column: str) -> list[str]:
-        return ["" if text.lower() in _MISSING else text for text in map(str.strip, self._cells(column))]
+        cells = self._cells(column)
+        texts = {cell: "" if (text := cell.strip()).lower() in _MISSING else text for cell in dict.fromkeys(cells)}
+        return list(map(texts.__getitem__, cells))
 
     def names(self, column: str) -> list[str]:
         """Texts that every row must have."""
@@ -135,33 +146,42 @@ class Table:
         return names
 
     def numbers(self, column: str, minimum: float = 0) -> list[float]:
-        return self.parsed(column, partial(self._number, minimum=minimum))
+        return self._numeric(column, float, minimum, required=True)
 
     def integers(self, column: str, minimum: float = 0) -> list[int]:
-        return self.parsed(column, partial(self._integer, minimum=minimum))
+        return self._numeric(column, int, minimum, required=True)
 
     def optional_numbers(self, column: str, minimum: float = 0) -> list[float | None]:
-        if column not in self:
-            return [None] * len(self)
-        return self.parsed(column, lambda text: self._number(text, minimum) if text else None)
+        return self._numeric(column, float, minimum, required=False)
 
     def optional_integers(self, column: str, minimum: float = 0) -> list[int | None]:
-        if column not in self:
-            return [None] * len(self)
-        return self.parsed(column, lambda text: self._integer(text, minimum) if text else None)
+        return self._numeric(column, int, minimum, required=False)
 
-    def _cells(self, column: str) -> Sequence[str]:
+    def _numeric(self, column: str, kind: type[float], minimum: float, *, required: bool) -> list[Any]:
+        if not required and column not in self:
+            return [None] * len(self)
+        cells = self._cells(column)
+        filled = list(filter(None, dict.fromkeys(cells)))
+        # Most columns are plain digits throughout, and can be converted without a look at each cell.
+        if _PLAIN_DIGITS.fullmatch("".join(filled)) and max(map(len, filled)) <= _EXACT_DIGITS:
+            values = dict(zip(filled, map(kind, filled), strict=True))
+            if min(values.values()) >= minimum and not (required and "" in cells):
+                return list(map(values.get, cells))
+        parse = self._integer if kind is int else self._number
+        return self.parsed(column, lambda text: parse(text, minimum) if text or required else None)
+
+    def _cells(self, column: str) -> list[str]:
         name = column_name(column)
         where = f"{self.name}:{self._header.line}"
-        if name in self._repeated:
+        if self.columns.count(name) > 1:
             raise InputError(f"{where}: there are two columns named {column!r}. Remove or rename one.")
         if name not in self._columns:
             raise InputError(f"{where}: there is no column {column!r}. {suggest(name, self._columns)}")
-        return self._columns[name]
+        return _CELL_END.join(self._columns[name]).split(_CELL_END) if self._lines else []
 
     def _rows(self, text: str) -> Iterator[list[str]]:
         header, width = self._header, len(self._header.columns)
-        lines = islice(io.StringIO(text), header.line, None)
+        lines = islice(_lines(text), header.line, None)
         reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
         line = header.line
         try:
@@ -219,8 +239,18 @@ class Table:
     @cached_property
     def _decimal_marks(self) -> set[str]:
         """The marks used by the cells that can be read in only one way."""
-        cells = {cell.strip() for column in self._columns.values() for cell in column if "." in cell or "," in cell}
+        chunks = (chunk for column in self._columns.values() for chunk in column)
+        cells = {cell.strip() for chunk in chunks for cell in chunk.split(_CELL_END) if "." in cell or "," in cell}
         return {mark for readings in map(_readings, cells) if len(readings) == 1 for mark in readings}
+
+
+def _lines(text: str) -> Iterator[str]:
+    """A piece at a time, as a StringIO of the whole would take four bytes a character."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _CHUNK_CHARACTERS) + 1 or len(text)
+        yield from io.StringIO(text[start:end])
+        start = end
 
 
 def _readings(text: str) -> dict[str, str]:
