@@ -60,7 +60,8 @@ def test_dates_share_an_origin_across_files(read):
 
 
 def test_doubtful_dates_are_not_guessed(read):
-    assert "day numbers" in read(jobs="job,gpus,submit_time\na,1,46095.39").timing_notes[0]
+    (note,) = read(jobs="job,gpus,submit_time\na,1,46095.39").timing_notes
+    assert "day numbers" in note.message
     with pytest.raises(InputError, match=r"submit_time: .*like 2026-01-05"):
         read(jobs="job,gpus,submit_time\na,1,01/02/2026 09:30")
 
