@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
-from types import MappingProxyType
 from typing import NamedTuple
 
 from kss.objects import hami
@@ -91,7 +90,7 @@ def gpu_hardware(
     allocatable: Mapping[str, int],
     labels: Mapping[str, str],
     source: Source,
-    annotations: Mapping[str, str] = MappingProxyType({}),
+    annotations: Mapping[str, str],
 ) -> GpuHardware:
     devices = allocatable.get(ALIBABA_COUNT) or allocatable.get(NVIDIA_GPU, 0)
     model = labels.get(ALIBABA_MODEL) or labels.get(NVIDIA_PRODUCT, "")

@@ -11,7 +11,7 @@ from kss.inputs.label_keys import LabelKeys
 from kss.inputs.lint import Linter
 from kss.inputs.manifests import PodHead
 from kss.inputs.owners import Identity, Owners, controller_of, identity, reference_to
-from kss.inputs.workloads import apps, jobs
+from kss.inputs.workloads import apps, gangs, jobs
 from kss.inputs.workloads.replicas import Expander, Replicas, Workload
 from kss.objects.documents import Document
 from kss.objects.keys import DURATION, SUBMIT_TIME
@@ -21,7 +21,7 @@ from kss.objects.notes import Notes
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 
-EXPANDERS: dict[tuple[str, str], Expander] = {**apps.EXPANDERS, **jobs.EXPANDERS}
+EXPANDERS: dict[tuple[str, str], Expander] = {**apps.EXPANDERS, **jobs.EXPANDERS, **gangs.EXPANDERS}
 """By API group and kind."""
 
 

@@ -1,0 +1,56 @@
+"""The domains above the nodes, such as zones, blocks and racks, as arrays over the node table's rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kss.cluster.node_info import NodeInfo
+from kss.cluster.table import Ints
+
+OUTSIDE = -1
+"""The domain of a row that holds no node, or a node that lacks the label of some level."""
+
+
+class Level(NamedTuple):
+    """The domains at one depth, numbered in the order of their paths."""
+
+    label: str
+    """Empty for the root, which is the whole cluster."""
+    paths: Sequence[tuple[str, ...]]
+    """Each domain's label values from the top, so that equal rack names in two zones are two racks."""
+    parents: Ints
+    """Each domain's number in the level above."""
+    domain_of: Ints
+    """By row."""
+
+    def name(self, domain: int) -> str:
+        return "/".join(self.paths[domain]) or "the cluster"
+
+    def totals(self, by_row: Ints) -> Ints:
+        """Sum a column over each domain."""
+        sums = np.bincount(self.domain_of - OUTSIDE, by_row, len(self.paths) + 1)
+        return sums[1:].astype(np.int64)
+
+
+class Hierarchy:
+    """One Topology over the nodes of one moment. `levels` runs from the root to the narrowest."""
+
+    def __init__(self, name: str, labels: Sequence[str], nodes: Iterable[NodeInfo], rows: int) -> None:
+        self.name = name
+        self.labels = tuple(labels)
+        full_paths = {
+            node.row: tuple(node.labels[label] for label in labels)
+            for node in nodes
+            if all(label in node.labels for label in labels)
+        }
+        self.levels: list[Level] = []
+        above: dict[tuple[str, ...], int] = {(): 0}
+        for depth, label in enumerate(("", *labels)):
+            paths = sorted({path[:depth] for path in full_paths.values()}, key=lambda path: (".".join(path), path))
+            numbers = {path: number for number, path in enumerate(paths)}
+            domain_of = np.full(rows, OUTSIDE, np.int64)
+            domain_of[list(full_paths)] = [numbers[path[:depth]] for path in full_paths.values()]
+            parents = np.array([above[path[:-1]] for path in paths], np.int64)
+            self.levels.append(Level(label, paths, parents, domain_of))
+            above = numbers

@@ -1,0 +1,215 @@
+"""Finds the gang of a pod: the PodGroup that it names, or the one that KAI's pod grouper would make for it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from kss.objects.documents import Objects
+from kss.objects.gangs import leader_worker_set
+from kss.objects.gangs.gang import (
+    DEFAULT_QUEUE,
+    PREFERRED_LEVEL,
+    REQUIRED_LEVEL,
+    TOPOLOGY,
+    Gang,
+    Member,
+    Subgroup,
+    constraint_in,
+)
+from kss.objects.gangs.kinds import GANG_WORKLOADS, workload_model
+from kss.objects.gangs.pod_groups import OTHER_TASKS, CoschedulingPodGroup, KaiPodGroup, VolcanoPodGroup
+from kss.objects.gangs.queues import KaiQueue
+from kss.objects.gangs.volcano_job import TASK
+from kss.objects.gangs.workload import GangWorkload
+from kss.objects.model import Kind, ObjectMeta, OwnerReference
+from kss.objects.notes import Notes
+from kss.objects.pod import Pod
+from kss.objects.priority import KAI_PRIORITY_CLASSES, PriorityClass
+from kss.objects.quantity import amounts
+from kss.objects.times import parse_timestamp
+
+KindT = TypeVar("KindT", bound=Kind)
+
+COSCHEDULING_GROUP = "scheduling.x-k8s.io/pod-group"
+VOLCANO_GROUP = "scheduling.k8s.io/group-name"
+KAI_GROUP = "pod-group-name"
+SUBGROUP = "kai.scheduler/subgroup-name"
+QUEUE = "kai.scheduler/queue"
+PREEMPTIBILITY = "kai.scheduler/preemptibility"
+LAST_START = "kai.scheduler/last-start-timestamp"
+_KUEUE_TOPOLOGY = ("kueue.x-k8s.io/podset-required-topology", "kueue.x-k8s.io/podset-preferred-topology")
+
+_LEAST_NON_PREEMPTIBLE = 100
+_ALONE = Subgroup()
+
+
+class GangDirectory:
+    """Objects may be added during a run. A pod that belongs with no other gets a gang of its own, new at each call."""
+
+    def __init__(self, objects: Objects, notes: Notes) -> None:
+        self._objects = objects
+        self._notes = notes
+        self._gangs: dict[Hashable, Gang] = {}
+        self._by_name: dict[tuple[str, str], tuple[int, dict[tuple[str, str], Any]]] = {}
+
+    def member(self, pod: Pod) -> Member:
+        if name := pod.labels.get(COSCHEDULING_GROUP):
+            return Member(self._declared(CoschedulingPodGroup, name, pod))
+        if (name := pod.annotations.get(KAI_GROUP)) and self._keeps_its_group(pod, name):
+            gang = self._declared(KaiPodGroup, name, pod)
+            return Member(gang, pod.labels.get(SUBGROUP, "") if gang.root.children else "")
+        if name := pod.annotations.get(VOLCANO_GROUP):
+            gang, task = self._declared(VolcanoPodGroup, name, pod), pod.labels.get(TASK, "")
+            known = any(leaf.name == task for leaf in gang.root.children)
+            return Member(gang, task if known else OTHER_TASKS if gang.root.children else "")
+        owner = self._top_owner(pod)
+        if isinstance(owner, GangWorkload):
+            gang = self._of_workload(owner, owner.part_of(pod.labels), pod)
+            return Member(gang, owner.subgroup_of(pod.labels) if gang.root.children else "")
+        if owner is None or owner.kind in ("Job", "Deployment"):
+            return Member(self._grouped(f"pg-{pod.name}", _ALONE, owner, pod))
+        key = (owner.kind, pod.namespace, owner.name)
+        if key not in self._gangs:
+            if (owner.api_version.rpartition("/")[0], owner.kind) in GANG_WORKLOADS:
+                self._notes.add(f"{owner.kind} {owner.name} is not in the input, so its pods start one by one.", pod)
+            self._gangs[key] = self._grouped(f"pg-{owner.name}", _ALONE, owner, pod)
+        return Member(self._gangs[key])
+
+    def _keeps_its_group(self, pod: Pod, name: str) -> bool:
+        """KAI's pod grouper regroups every pod that has an owner. A dump holds the groups that it made."""
+        group = self._find(KaiPodGroup, pod.namespace, name)
+        if pod.owner is None or (group and (group.metadata.owner_references or name.startswith("pg-"))):
+            return True
+        if group:
+            self._notes.add(f"KAI groups pods that have an owner by that owner, and not into PodGroup {name}.", pod)
+        return False
+
+    def _declared(self, model: type[CoschedulingPodGroup | KaiPodGroup | VolcanoPodGroup], name: str, pod: Pod) -> Gang:
+        key = (model, pod.namespace, name)
+        if key not in self._gangs:
+            if (group := self._find(model, pod.namespace, name)) is None:
+                return Gang(pod.namespace, name, missing=True)
+            self._gangs[key] = self._of_pod_group(cast(Any, group), pod)
+        return self._gangs[key]
+
+    def _of_pod_group(self, group: CoschedulingPodGroup | KaiPodGroup | VolcanoPodGroup, pod: Pod) -> Gang:
+        if isinstance(group, CoschedulingPodGroup):
+            gang = self._grouped(group.name, Subgroup(minimum=group.spec.min_member), group, pod)
+            timeout = group.spec.schedule_timeout_seconds
+            return replace(gang, min_resources=amounts(group.spec.min_resources), timeout=timeout)
+        if isinstance(group, VolcanoPodGroup):
+            spec = group.spec
+            if spec.sub_group_policy:
+                self._notes.add(f"PodGroup {group.name}: Volcano's subGroupPolicy is not simulated.")
+            gang = self._grouped(group.name, spec.layout(), group, pod, spec.queue, spec.priority_class_name)
+            return replace(gang, min_resources=amounts(spec.min_resources))
+        priority = self._priorities.get(group.spec.priority_class_name, self._priorities[""])
+        return Gang(
+            group.namespace,
+            group.name,
+            group.spec.layout(),
+            group.spec.queue or DEFAULT_QUEUE,
+            priority,
+            _is_preemptible(group.spec.preemptibility, priority),
+            _seconds(group.metadata.creation_timestamp),
+            self._last_start(group),
+        )
+
+    def _of_workload(self, workload: GangWorkload, part: str, pod: Pod) -> Gang:
+        key = (type(workload), workload.namespace, workload.name, part)
+        if key not in self._gangs:
+            name = "-".join(filter(None, ("pg", workload.name, part)))
+            gang = self._grouped(name, workload.layout(part), workload, pod, workload.queue, workload.priority_class)
+            if (before := workload.part_before(part)) is not None:
+                gang = replace(gang, follows=self._of_workload(workload, before, pod))
+            self._gangs[key] = gang
+        return self._gangs[key]
+
+    def _grouped(
+        self, name: str, root: Subgroup, owner: Kind | None, pod: Pod, queue: str = "", priority_class: str = ""
+    ) -> Gang:
+        """Settings come from the owner's labels and annotations, else from the pod's."""
+        labels = {**pod.labels, **owner.metadata.labels} if owner else pod.labels
+        annotations = owner.metadata.annotations if owner else pod.annotations
+        self._note_unused_levels(annotations, pod)
+        if constraint := constraint_in(annotations):
+            root = replace(root, constraint=constraint)
+        if not (queue and self._find(KaiQueue, "default", queue)):
+            queue = labels.get("project", DEFAULT_QUEUE)
+        usual = self._priorities["inference" if owner and owner.kind == "Deployment" else "train"]
+        asked = priority_class or labels.get("priorityClassName") or pod.spec.priority_class_name
+        priority = self._priorities.get(asked, usual) if asked else usual
+        created = _seconds(owner.metadata.creation_timestamp) if owner else None
+        return Gang(
+            pod.namespace,
+            name,
+            root,
+            labels.get(QUEUE, queue),
+            priority,
+            _is_preemptible(labels.get(PREEMPTIBILITY, ""), priority),
+            pod.creation_time if created is None else created,
+        )
+
+    def _note_unused_levels(self, annotations: Mapping[str, str], pod: Pod) -> None:
+        if TOPOLOGY not in annotations and (REQUIRED_LEVEL in annotations or PREFERRED_LEVEL in annotations):
+            self._notes.add(f"A topology level is ignored without the annotation {TOPOLOGY} beside it.", pod)
+        elif TOPOLOGY not in annotations and any(key in pod.annotations for key in _KUEUE_TOPOLOGY):
+            self._notes.add(f"Kueue's podset topology annotations are not simulated. Use {REQUIRED_LEVEL}.", pod)
+
+    def _top_owner(self, pod: Pod) -> Kind | None:
+        # A LeaderWorkerSet's workers hang under their leader pod, where the chain of objects breaks.
+        name = pod.labels.get(leader_worker_set.SET_NAME)
+        if name and (workload := self._find(leader_worker_set.LeaderWorkerSet, pod.namespace, name)):
+            return workload
+        top, reference, seen = None, pod.owner, set()
+        while reference and (reference.kind, reference.name) not in seen:
+            seen.add((reference.kind, reference.name))
+            group = reference.api_version.rpartition("/")[0]
+            model = workload_model(group, reference.kind) if (group, reference.kind) in GANG_WORKLOADS else Kind
+            found = self._index(model, group, reference.kind).get((pod.namespace, reference.name))
+            top = found or _stand_in(reference)
+            reference = top.metadata.controller
+        return top
+
+    def _find(self, model: type[KindT], namespace: str, name: str) -> KindT | None:
+        return self._index(model, model.API_GROUP, model.KIND).get((namespace, name))
+
+    def _index(self, model: type[KindT], group: str, kind: str) -> dict[tuple[str, str], KindT]:
+        documents = self._objects.documents(group, kind)
+        known, index = self._by_name.get((group, kind)) or (0, {})
+        if known < len(documents):
+            found = (document.parse(model) for document in documents[known:])
+            index.update(((item.namespace, item.name), item) for item in found)
+            self._by_name[group, kind] = len(documents), index
+        return index
+
+    def _last_start(self, group: KaiPodGroup) -> float | None:
+        try:
+            return _seconds(group.metadata.annotations.get(LAST_START))
+        except ValueError as error:
+            self._notes.add(f"PodGroup {group.name}: {LAST_START} is ignored: {error}.")
+            return None
+
+    @cached_property
+    def _priorities(self) -> dict[str, int]:
+        """By class name, with the global default under the empty name."""
+        classes = self._objects.of(PriorityClass)
+        default = min((item.value for item in classes if item.global_default), default=KAI_PRIORITY_CLASSES["train"])
+        return {**KAI_PRIORITY_CLASSES, **{item.name: item.value for item in classes}, "": default}
+
+
+def _stand_in(reference: OwnerReference) -> Kind:
+    """An owner that the input lacks. A ReplicaSet nearly always belongs to a Deployment."""
+    kind = "Deployment" if reference.kind == "ReplicaSet" else reference.kind
+    return Kind(api_version=reference.api_version, kind=kind, metadata=ObjectMeta(name=reference.name))
+
+
+def _is_preemptible(preemptibility: str, priority: int) -> bool:
+    if preemptibility in ("preemptible", "non-preemptible"):
+        return preemptibility == "preemptible"
+    return priority < _LEAST_NON_PREEMPTIBLE
+
+
+def _seconds(timestamp: str | None) -> float | None:
+    return parse_timestamp(timestamp) if timestamp else None

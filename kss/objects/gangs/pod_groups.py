@@ -1,0 +1,116 @@
+"""The three kinds that are called PodGroup."""
+
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from kss.objects.gangs.gang import Constraint, Subgroup
+from kss.objects.model import Kind, Model
+from kss.objects.quantity import ResourceList
+
+OTHER_TASKS = "*"
+"""The leaf for the pods of a Volcano gang whose task has no minimum of its own."""
+
+
+class CoschedulingPodGroupSpec(Model):
+    min_member: NonNegativeInt = 1
+    min_resources: ResourceList = Field(default_factory=dict)
+    schedule_timeout_seconds: NonNegativeInt | None = None
+
+
+class CoschedulingPodGroup(Kind):
+    API_GROUP = "scheduling.x-k8s.io"
+    KIND = "PodGroup"
+
+    spec: CoschedulingPodGroupSpec = Field(default_factory=CoschedulingPodGroupSpec)
+
+
+class TopologyConstraint(Model):
+    topology: str = ""
+    required_topology_level: str = ""
+    preferred_topology_level: str = ""
+
+    @property
+    def constraint(self) -> Constraint | None:
+        levels = self.required_topology_level, self.preferred_topology_level
+        return Constraint(self.topology, *levels) if self.topology else None
+
+
+class KaiMinimum(Model):
+    min_member: NonNegativeInt = 1
+    topology_constraint: TopologyConstraint = Field(default_factory=TopologyConstraint)
+
+
+class KaiSubgroup(KaiMinimum):
+    name: str = Field(min_length=1)
+    parent: str = ""
+
+
+class KaiPodGroupSpec(KaiMinimum):
+    queue: str = ""
+    priority_class_name: str = ""
+    preemptibility: Literal["", "preemptible", "non-preemptible"] = ""
+    sub_groups: tuple[KaiSubgroup, ...] = ()
+
+    def layout(self) -> Subgroup:
+        children: dict[str, list[KaiSubgroup]] = {}
+        for subgroup in self.sub_groups:
+            children.setdefault(subgroup.parent, []).append(subgroup)
+
+        def build(name: str, spec: KaiMinimum) -> Subgroup:
+            below = tuple(build(child.name, child) for child in children.get(name, ()))
+            return Subgroup(name, max(spec.min_member, 1), spec.topology_constraint.constraint, below)
+
+        return build("", self)
+
+    @model_validator(mode="after")
+    def _subgroups_form_a_tree(self) -> Self:
+        names = {subgroup.name for subgroup in self.sub_groups}
+        if len(names) < len(self.sub_groups):
+            raise ValueError("two subGroups have the same name. Rename one.")
+        if astray := names - {subgroup.name for subgroup in self.layout().walk()}:
+            raise ValueError(f"the parents of subgroup {min(astray)!r} are missing or form a loop. Mend `parent`.")
+        return self
+
+
+class KaiPodGroup(Kind):
+    API_GROUP = "scheduling.run.ai"
+    KIND = "PodGroup"
+
+    spec: KaiPodGroupSpec = Field(default_factory=KaiPodGroupSpec)
+
+
+class NetworkTopology(Model):
+    mode: Literal["hard", "soft"] = "hard"
+    highest_tier_allowed: PositiveInt = 1
+    highest_tier_name: str = ""
+
+    @property
+    def constraint(self) -> Constraint:
+        level = self.highest_tier_name or self.highest_tier_allowed
+        return Constraint("", required=level) if self.mode == "hard" else Constraint("", preferred=level)
+
+
+class VolcanoPodGroupSpec(Model):
+    min_member: NonNegativeInt = 1
+    min_task_member: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    min_resources: ResourceList = Field(default_factory=dict)
+    queue: str = ""
+    priority_class_name: str = ""
+    network_topology: NetworkTopology | None = None
+    sub_group_policy: tuple[dict[str, object], ...] = ()
+
+    def layout(self) -> Subgroup:
+        """The tasks' minimums count when they add up to the gang's. Volcano too ignores them when they exceed it."""
+        constraint = self.network_topology.constraint if self.network_topology else None
+        if not self.min_task_member or sum(self.min_task_member.values()) != self.min_member:
+            return Subgroup("", self.min_member, constraint)
+        tasks = (Subgroup(task, minimum) for task, minimum in self.min_task_member.items())
+        return Subgroup(constraint=constraint, children=(*tasks, Subgroup(OTHER_TASKS, 0)))
+
+
+class VolcanoPodGroup(Kind):
+    API_GROUP = "scheduling.volcano.sh"
+    KIND = "PodGroup"
+
+    spec: VolcanoPodGroupSpec = Field(default_factory=VolcanoPodGroupSpec)

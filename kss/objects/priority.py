@@ -1,0 +1,19 @@
+"""PriorityClass."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from kss.objects.model import Kind
+
+KAI_PRIORITY_CLASSES = {"train": 50, "build-preemptible": 75, "build": 100, "inference": 125}
+"""Installing KAI brings these."""
+
+
+class PriorityClass(Kind):
+    API_GROUP = "scheduling.k8s.io"
+    KIND = "PriorityClass"
+
+    value: int = Field(default=0, ge=-(2**31), lt=2**31)
+    global_default: bool = False
+    preemption_policy: Literal["PreemptLowerPriority", "Never"] = "PreemptLowerPriority"
