@@ -5,9 +5,11 @@ from kss.cluster.devices import fitting_devices, tightest_devices
 from kss.cluster.fragmentation import Fragmentation
 from kss.cluster.node_info import NodeInfo, Placement
 from kss.cluster.pod_types import PodType, scoring_cpu
+from kss.cluster.pricing import hourly_price
 from kss.cluster.state import Cluster, ClusterListener
 from kss.cluster.table import Ints, Mask, NodeBatch
 from kss.cluster.transaction import Transaction
+from kss.cluster.workload import Workload
 from kss.errors import InputError, suggest
 from kss.framework.cycle_state import CycleState
 from kss.framework.device_fit import DeviceFit
@@ -35,11 +37,20 @@ from kss.framework.points import (
     ScorePlugin,
 )
 from kss.framework.status import Code, Status
-from kss.objects.constraints import NodeAffinityRules, PodAffinityTerm, Taint, Toleration, TopologySpreadConstraint
+from kss.objects.constraints import (
+    NodeAffinityRules,
+    PodAffinityRules,
+    PodAffinityTerm,
+    Taint,
+    Toleration,
+    TopologySpreadConstraint,
+)
+from kss.objects.containers import Container
 from kss.objects.documents import Document, Objects, Source, validate
 from kss.objects.gpu import NVIDIA_GPU, WHOLE_GPU, GpuHardware, GpuRequest
+from kss.objects.jobs import Job, job_of
 from kss.objects.keys import HOSTNAME, REGION, ZONE
-from kss.objects.model import Kind, Model
+from kss.objects.model import Kind, Model, ObjectMeta, OwnerReference
 from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.pod_spec import PodSpec
@@ -64,6 +75,7 @@ __all__ = [
     "Cluster",
     "ClusterListener",
     "Code",
+    "Container",
     "CycleState",
     "DeviceFit",
     "DeviceSelector",
@@ -81,6 +93,7 @@ __all__ = [
     "Handle",
     "InputError",
     "Ints",
+    "Job",
     "Kind",
     "LabelSelector",
     "Mask",
@@ -90,13 +103,16 @@ __all__ = [
     "NodeBatch",
     "NodeInfo",
     "NodeSelector",
+    "ObjectMeta",
     "Objects",
     "Observer",
+    "OwnerReference",
     "PermitPlugin",
     "Placement",
     "Plugin",
     "PluginArgs",
     "Pod",
+    "PodAffinityRules",
     "PodAffinityTerm",
     "PodSpec",
     "PodType",
@@ -121,9 +137,12 @@ __all__ = [
     "Toleration",
     "TopologySpreadConstraint",
     "Transaction",
+    "Workload",
     "amounts",
     "fitting_devices",
     "format_amount",
+    "hourly_price",
+    "job_of",
     "parse_quantity",
     "parse_timestamp",
     "scale_to_highest",

@@ -38,7 +38,7 @@ class DeviceFit(PreFilterPlugin, FilterPlugin):
         return _verdict(pod, node)
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
-        return _verdict(pod, node) is SUCCESS
+        return not pod.gpu.devices or _verdict(pod, node) is SUCCESS
 
 
 def _verdict(pod: Pod, node: NodeInfo) -> Status:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable
 from random import Random
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from kss.cluster.clock import Clock
-from kss.cluster.fragmentation import Fragmentation
-from kss.cluster.node_info import Placement
-from kss.cluster.pod_types import PodType
+from kss.cluster.node_info import NodeInfo, Placement
 from kss.cluster.state import Cluster
 from kss.cluster.table import Ints
+from kss.cluster.workload import Workload
 from kss.framework.events import Observer
 from kss.framework.outcomes import Evaluation, Rejection
 from kss.framework.plugin import Plugin
+from kss.framework.points import QueuedPod
 from kss.objects.documents import Objects
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
@@ -62,12 +61,8 @@ class Handle(Protocol):
     """Seeded by the run."""
 
     @property
-    def pod_types(self) -> Counter[PodType]:
-        """How many pods of each type the workload has."""
-
-    @property
-    def fragmentation(self) -> Fragmentation:
-        """The measure of fragmentation for the workload's typical pods."""
+    def workload(self) -> Workload:
+        """All pods of the input, their types, and the measure of fragmentation for them."""
 
     @property
     def topology(self) -> Topology: ...
@@ -91,6 +86,15 @@ class Handle(Protocol):
 
     def filter_signature(self, pod: Pod) -> Hashable | None:
         """The signatures of all the filters that now apply to the pod, as one. None if any has none."""
+
+    def retry_signature(self, pod: Pod) -> Hashable | None:
+        """Equal for pods that the filters would always judge alike. None if that is not known."""
+
+    def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
+        """All the filters' quick tests."""
+
+    def sort_key(self, queued: QueuedPod) -> Any:
+        """The key of the profile's QueueSort plugin."""
 
     def nominated_node(self, pod: Pod) -> str | None: ...
 

@@ -77,7 +77,10 @@ class FilterPlugin(Plugin):
         return None
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
-        """A quick test that spares the queue a hopeless retry. False only if the filter is sure to reject."""
+        """A quick test that spares the queue a hopeless retry. False only if the filter is sure to reject.
+
+        It is also asked about pods that PreFilter would skip.
+        """
         return True
 
 

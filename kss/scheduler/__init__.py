@@ -1,0 +1,1 @@
+"""Profiles, the queue, and the scheduling and binding cycles."""

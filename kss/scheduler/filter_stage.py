@@ -1,0 +1,112 @@
+"""Asking one filter plugin about many nodes. Its verdicts become small integers: 0 passes, any other is a rejection."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from kss.cluster.state import Cluster
+from kss.cluster.table import Ints, Mask
+from kss.framework.cycle_state import CycleState
+from kss.framework.outcomes import Rejection
+from kss.framework.points import FilterPlugin
+from kss.framework.status import SUCCESS, Status
+from kss.objects.pod import Pod
+from kss.scheduler.blame import broken_contract, expect_status
+from kss.scheduler.cache import SEALED_STATE, ResultCache, form_of
+
+_MOST_REJECTIONS_AT_ONCE = 62
+
+
+class RejectionCodes(dict[Rejection, int]):
+    """Numbers each different rejection on first sight."""
+
+    def __init__(self) -> None:
+        self.known = [Rejection("", SUCCESS)]
+
+    def __missing__(self, rejection: Rejection) -> int:
+        self.known.append(rejection)
+        return self.setdefault(rejection, len(self.known) - 1)
+
+
+class _StatusCodes(dict[Status, int]):
+    def __init__(self, plugin: FilterPlugin, codes: RejectionCodes) -> None:
+        self._plugin = plugin
+        self._codes = codes
+
+    def __missing__(self, status: Status) -> int:
+        passed = expect_status(status, self._plugin, "filter", None).ok
+        return self.setdefault(status, 0 if passed else self._codes[Rejection(self._plugin.name, status)])
+
+
+class _MergedCodes(dict[int, int]):
+    """The code for each combination of some rejections, which is given as a set of bits."""
+
+    def __init__(self, statuses: Sequence[Status], codes: _StatusCodes) -> None:
+        self[0] = 0
+        self._statuses = statuses
+        self._codes = codes
+
+    def __missing__(self, bits: int) -> int:
+        parts = [status for bit, status in enumerate(self._statuses) if bits >> bit & 1]
+        reasons = tuple(dict.fromkeys(reason for part in parts for reason in part.reasons))
+        return self.setdefault(bits, self._codes[Status(max(part.code for part in parts), reasons)])
+
+
+class FilterStage:
+    def __init__(
+        self, plugin: FilterPlugin, cluster: Cluster, cache: ResultCache | None, codes: RejectionCodes
+    ) -> None:
+        self.plugin = plugin
+        self._batched, self.signature, self.ignores_pods, self.has_quick_test = form_of(plugin, "filter")
+        self._cluster = cluster
+        self._cache = cache
+        self._codes = _StatusCodes(plugin, codes)
+        self._merged: dict[tuple[Status, ...], _MergedCodes] = {}
+
+    def narrow(self, state: CycleState, pod: Pod, alive: Mask, *, use_cache: bool = True) -> Ints | None:
+        """Clear the rejected rows in `alive`. Returns codes by row, valid for the rows that were alive, or None."""
+        signature, table = self.signature(pod), self._cluster.table
+        if signature is None or self._cache is None or not use_cache:
+            rows, codes = alive.nonzero()[0], np.zeros(table.size, np.int64)
+            if len(rows):
+                codes[rows] = self.judge(state, pod, rows, signature)
+        else:
+            answers = self._cache.answers(self.plugin, "filter", signature)
+            if answers.all_pass_at == table.node_version:
+                return None
+            # What ignores pods is asked about every node, so that it may never be needed again.
+            generation, wanted = (
+                (table.node_generation, table.present) if self.ignores_pods else (table.generation, alive)
+            )
+            stale, codes = ((answers.stamps != generation) & wanted).nonzero()[0], answers.values
+            if len(stale):
+                codes[stale] = self.judge(state, pod, stale, signature)
+                answers.stamps[stale] = generation[stale]
+                if self.ignores_pods and not codes[wanted].any():
+                    answers.all_pass_at = table.node_version
+        alive &= np.logical_not(codes)
+        return codes
+
+    def judge(self, state: CycleState, pod: Pod, rows: Ints, signature: Hashable | None) -> Ints | list[int]:
+        """The codes for some rows, from the plugin itself."""
+        if signature is not None:
+            state = SEALED_STATE
+        if self._batched:
+            return self._judge_batch(state, pod, rows)
+        ask, infos, codes = self.plugin.filter, self._cluster.infos, self._codes
+        return [0 if (status := ask(state, pod, infos[row])) is SUCCESS else codes[status] for row in rows.tolist()]
+
+    def _judge_batch(self, state: CycleState, pod: Pod, rows: Ints) -> Ints | list[int]:
+        found = self.plugin.filter_nodes(state, pod, self._cluster.batch(rows))
+        hits = [hit for hit in found if np.count_nonzero(hit[1])]
+        if not hits:
+            return np.zeros(len(rows), np.int64)
+        statuses, masks = zip(*hits, strict=True)
+        if len(hits) > _MOST_REJECTIONS_AT_ONCE or any(np.shape(mask) != rows.shape for mask in masks):
+            problem = f"yield at most {_MOST_REJECTIONS_AT_ONCE} rejections, each with one boolean for every node."
+            raise broken_contract(self.plugin, "filter_nodes", pod, problem)
+        if len(hits) == 1:
+            return np.where(masks[0], self._codes[statuses[0]], 0)
+        merged = self._merged.get(statuses) or self._merged.setdefault(statuses, _MergedCodes(statuses, self._codes))
+        bits = (1 << np.arange(len(masks))) @ np.array(masks)
+        return list(map(merged.__getitem__, bits.tolist()))

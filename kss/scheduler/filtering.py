@@ -1,0 +1,186 @@
+"""PreFilter and Filter for one profile."""
+
+from collections.abc import Hashable, Sequence, Set
+from typing import NamedTuple
+
+import numpy as np
+
+from kss.cluster.node_info import NodeInfo
+from kss.cluster.state import Cluster
+from kss.cluster.table import Ints, Mask
+from kss.framework.cycle_state import CycleState
+from kss.framework.outcomes import Diagnosis, Rejection
+from kss.framework.plugin import Plugin
+from kss.framework.points import FilterPlugin, PreFilterPlugin
+from kss.framework.status import SKIP, SUCCESS, Code, Status
+from kss.objects.pod import Pod
+from kss.scheduler.blame import expect_status
+from kss.scheduler.cache import ResultCache
+from kss.scheduler.filter_stage import FilterStage, RejectionCodes
+from kss.scheduler.nominations import Nominations
+
+
+class Screening(NamedTuple):
+    """What PreFilter decided."""
+
+    stages: Sequence[FilterStage]
+    """The filters that were not skipped."""
+    others: Sequence[Plugin]
+    """The PreFilter plugins that were not skipped and have no filter."""
+    refusal: Rejection | None = None
+    """Why no node is worth a look."""
+    only: Set[str] | None = None
+    left_out: Rejection | None = None
+    """The rejection for nodes outside `only`."""
+
+    def likeness(self, pod: Pod) -> Hashable | None:
+        """Equal for pods that these plugins would always judge alike. None if that is not known."""
+        parts = [(stage.plugin, stage.signature(pod)) for stage in self.stages]
+        known = [
+            (plugin, plugin.retry_signature(pod) if signature is None else signature)
+            for plugin, signature in (*parts, *((plugin, None) for plugin in self.others))
+        ]
+        return None if self.refusal or any(part is None for _, part in known) else tuple(known)
+
+
+class Filters:
+    def __init__(
+        self,
+        pre_filters: Sequence[PreFilterPlugin],
+        filters: Sequence[FilterPlugin],
+        cluster: Cluster,
+        cache: ResultCache | None,
+        nominations: Nominations,
+    ) -> None:
+        self._cluster = cluster
+        self._nominations = nominations
+        self._codes = RejectionCodes()
+        self._pre_filters = [(1 << index, plugin) for index, plugin in enumerate(pre_filters)]
+        self.stages = [FilterStage(plugin, cluster, cache, self._codes) for plugin in filters]
+        self._quick_tests = [stage.plugin.may_fit for stage in self.stages if stage.has_quick_test]
+        self._by_skipped: dict[int, Screening] = {}
+
+    def screen(self, state: CycleState, pod: Pod) -> Screening:
+        skipped, refusal = 0, None
+        subsets: dict[str, Set[str]] = {}
+        for bit, plugin in self._pre_filters:
+            answer = plugin.pre_filter(state, pod)
+            if answer is SKIP:
+                skipped |= bit
+            elif answer is SUCCESS:
+                continue
+            elif isinstance(answer, Set):
+                subsets[plugin.name] = answer
+            elif expect_status(answer, plugin, "pre_filter", pod).code is Code.SKIP:
+                skipped |= bit
+            elif not answer.ok:
+                refusal = Rejection(plugin.name, answer)
+                if answer.code is not Code.UNSCHEDULABLE:
+                    break
+        screening = self._by_skipped.get(skipped) or self._without(skipped)
+        if refusal:
+            return screening._replace(refusal=refusal)
+        return _restricted(screening, subsets) if subsets else screening
+
+    def run(self, state: CycleState, pod: Pod, among: Ints | None, diagnose: bool) -> tuple[Mask, Diagnosis | None]:
+        """Which rows are feasible; and why the others are not, if none is or if `diagnose` asks."""
+        cluster, screening = self._cluster, self.screen(state, pod)
+        alive = cluster.table.present.copy()
+        if among is not None:
+            alive &= _mask(among, len(alive))
+        verdicts: list[Ints | None] = []
+        if screening.refusal:
+            verdicts.append(alive * self._codes[screening.refusal])
+            alive[:] = False
+        else:
+            if screening.only is not None and screening.left_out:
+                kept = _mask([cluster.node(name).row for name in screening.only if name in cluster], len(alive))
+                verdicts.append(~kept * self._codes[screening.left_out])
+                alive &= kept
+            # A pod that is pinned to its nodes, like a DaemonSet's, shares its signature with no other.
+            use_cache = screening.only is None
+            verdicts += [stage.narrow(state, pod, alive, use_cache=use_cache) for stage in screening.stages]
+            if self._nominations.pods_on:
+                verdicts.insert(0, self._narrow_by_nominations(pod, alive))
+        if not diagnose and np.count_nonzero(alive):
+            return alive, None
+        return alive, self._diagnose(verdicts, among, screening.refusal)
+
+    def check(self, pod: Pod, node: str) -> Rejection | None:
+        """One node's verdict. As upstream, the pod must fit both with and without the pods nominated to it."""
+        return self._check_with_nominated(pod, node) or self._check_as_it_stands(pod, node)
+
+    def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
+        for test in self._quick_tests:  # noqa: SIM110 (a generator would double the cost)
+            if not test(pod, node):
+                return False
+        return True
+
+    def signature(self, pod: Pod) -> Hashable | None:
+        screening = self.screen(CycleState(), pod)
+        parts = tuple((stage.plugin, stage.signature(pod)) for stage in screening.stages)
+        if screening.refusal or screening.others or any(signature is None for _, signature in parts):
+            return None
+        return parts
+
+    def _without(self, skipped: int) -> Screening:
+        out: set[Plugin] = {plugin for bit, plugin in self._pre_filters if bit & skipped}
+        stages = [stage for stage in self.stages if stage.plugin not in out]
+        covered = out | {stage.plugin for stage in stages}
+        others = [plugin for _, plugin in self._pre_filters if plugin not in covered]
+        return self._by_skipped.setdefault(skipped, Screening(stages, others))
+
+    def _check_as_it_stands(self, pod: Pod, node: str) -> Rejection | None:
+        screening = self.screen(state := CycleState(), pod)
+        if screening.refusal:
+            return screening.refusal
+        if screening.only is not None and node not in screening.only:
+            return screening.left_out
+        rows = np.array([self._cluster.node(node).row])
+        for stage in screening.stages:
+            if code := stage.judge(state, pod, rows, stage.signature(pod))[0]:
+                return self._codes.known[code]
+        return None
+
+    def _check_with_nominated(self, pod: Pod, node: str) -> Rejection | None:
+        ahead = self._nominations.ahead_of(pod, node)
+        if not ahead:
+            return None
+        with self._cluster.transaction():
+            for other in ahead:
+                if self._cluster.placement_of(other) is None:
+                    self._cluster.place(other, node)
+            return self._check_as_it_stands(pod, node)
+
+    def _narrow_by_nominations(self, pod: Pod, alive: Mask) -> Ints:
+        codes = np.zeros(len(alive), np.int64)
+        for node in self._nominations.pods_on:
+            if node in self._cluster and (rejection := self._check_with_nominated(pod, node)):
+                row = self._cluster.node(node).row
+                codes[row], alive[row] = self._codes[rejection], False
+        return codes
+
+    def _diagnose(self, verdicts: Sequence[Ints | None], among: Ints | None, refusal: Rejection | None) -> Diagnosis:
+        present = self._cluster.table.present
+        asked = present if among is None else present & _mask(among, len(present))
+        first = np.zeros(len(present), np.int64)
+        for codes in reversed(verdicts):
+            if codes is not None:
+                first = np.where(codes, codes, first)
+        return Diagnosis(first * asked, self._codes.known, int(np.count_nonzero(asked)), refusal)
+
+
+def _restricted(screening: Screening, subsets: dict[str, Set[str]]) -> Screening:
+    only = frozenset.intersection(*map(frozenset, subsets.values()))
+    first, names = next(iter(subsets)), " ".join(sorted(subsets))
+    if only:
+        status = Status.unresolvable(f"node(s) didn't satisfy plugin(s) [{names}]")
+        return screening._replace(only=only, left_out=Rejection(first, status))
+    culprits = f"plugin {names}" if len(subsets) == 1 else f"plugin(s) [{names}] simultaneously"
+    return screening._replace(refusal=Rejection(first, Status.unresolvable(f"node(s) didn't satisfy {culprits}")))
+
+
+def _mask(rows: Ints | list[int], size: int) -> Mask:
+    mask = np.zeros(size, np.bool_)
+    mask[rows] = True
+    return mask

@@ -1,0 +1,169 @@
+"""From settings to checked profiles: presets, configuration files, and plugins' arguments."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from kss.data import data_folder
+from kss.errors import InputError, suggest
+from kss.framework.plugin import Plugin, PluginArgs
+from kss.inputs import read_documents
+from kss.objects.documents import Source, validate
+from kss.objects.notes import Notes
+from kss.objects.scheduler_config import SCHEDULER_CONFIG_GROUP, ProfileConfig, SchedulerConfig
+from kss.scheduler.plugin_sets import Weights, points_of, resolve_plugins
+from kss.scheduler.registry import Registry
+from kss.scheduler.settings import Settings
+
+_HEADER = {"apiVersion": f"{SCHEDULER_CONFIG_GROUP}/v1", "kind": "KubeSchedulerConfiguration"}
+
+
+@dataclass(frozen=True)
+class ProfilePlan:
+    name: str
+    plugins: Mapping[str, Weights]
+    """By extension point."""
+    args: Mapping[str, PluginArgs]
+    """Of the plugins that were given any."""
+    percentage_of_nodes_to_score: int
+
+    @property
+    def enabled(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.plugins.values() for name in names))
+
+
+@dataclass(frozen=True)
+class Policy:
+    name: str
+    """The preset, the plugin, or the configuration's file."""
+    config: SchedulerConfig
+    profiles: tuple[ProfilePlan, ...]
+    registry: Registry
+    takes_all_pods: bool
+    """Whether `schedulerName` is of no account."""
+
+    def effective_config(self) -> dict[str, Any]:
+        """A configuration that spells out every plugin and argument, and decides as this policy does."""
+        backoff = self.config.model_dump(
+            by_alias=True, include={"pod_initial_backoff_seconds", "pod_max_backoff_seconds"}
+        )
+        return {**_HEADER, **backoff, "profiles": [self._spell_out(profile) for profile in self.profiles]}
+
+    def _spell_out(self, profile: ProfilePlan) -> dict[str, Any]:
+        plugins: dict[str, Any] = {"multiPoint": {"disabled": [{"name": "*"}]}}
+        for point, names in profile.plugins.items():
+            entries = [{"name": n, "weight": w} if point == "score" else {"name": n} for n, w in names.items()]
+            plugins |= {point: {"enabled": entries}} if entries else {}
+        args = {name: default_args(self.registry[name]) for name in profile.enabled if name not in profile.args}
+        values = {
+            n: a.model_dump(mode="json", by_alias=True, exclude_none=True) for n, a in (args | {**profile.args}).items()
+        }
+        return {
+            "schedulerName": profile.name,
+            "percentageOfNodesToScore": profile.percentage_of_nodes_to_score,
+            "plugins": plugins,
+            "pluginConfig": [{"name": name, "args": given} for name, given in values.items() if given],
+        }
+
+
+def presets() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((data_folder() / "manifests" / "presets").glob("*.yaml"))}
+
+
+def default_args(plugin: type[Plugin]) -> PluginArgs:
+    return validate(plugin.Args, {}, Source(f"the pluginConfig args of {plugin.name}"))
+
+
+def load_policy(settings: Settings, notes: Notes) -> Policy:
+    registry = Registry(settings.plugins)
+    name, config, source = _choose_config(settings, registry, notes)
+    profiles = tuple(
+        _plan(profile, config, settings, registry, source.at("profiles", index), notes)
+        for index, profile in enumerate(config.profiles or [ProfileConfig()])
+    )
+    if len({profile.name for profile in profiles}) < len(profiles):
+        raise source.at("profiles").error("two profiles have the same schedulerName. Rename one.")
+    if len({tuple(profile.plugins["queueSort"]) for profile in profiles}) > 1:
+        raise source.at("profiles").error("all profiles share one queue. Give them the same queueSort plugin.")
+    if config.pod_max_backoff_seconds < config.pod_initial_backoff_seconds:
+        raise source.at("podMaxBackoffSeconds").error("it is below podInitialBackoffSeconds. Raise it.")
+    if config.extenders:
+        notes.add(f"{source.at('extenders')}: extenders are not emulated, so every pod is scheduled without them.")
+    _note_idle_plugins(profiles, registry, notes)
+    return Policy(name, config, profiles, registry, takes_all_pods=settings.config is None)
+
+
+def _choose_config(settings: Settings, registry: Registry, notes: Notes) -> tuple[str, SchedulerConfig, Source]:
+    if settings.config is not None and settings.policy is not None:
+        raise InputError("--policy and -s both say how to schedule. Give one of them.")
+    if isinstance(settings.config, SchedulerConfig):
+        return "custom", settings.config, Source("the scheduler configuration")
+    if settings.config is not None:
+        return str(settings.config), *_read_config(Path(settings.config), notes)
+    name, known = settings.policy or "default", presets()
+    if name in known:
+        return name, *_read_config(known[name], notes)
+    source = Source(f"--policy {name}")
+    if name in registry:
+        return name, validate(SchedulerConfig, _config_around(registry[name]), source), source
+    advice = "Give a configuration file with -s." if Path(name).suffix else suggest(name, [*known, *registry.own])
+    raise source.error(f"there is no such preset or plugin. {advice}")
+
+
+def _read_config(path: Path, notes: Notes) -> tuple[SchedulerConfig, Source]:
+    documents = read_documents(path, notes)
+    found = [document for document in documents if document.kind == _HEADER["kind"]]
+    if len(found) != 1:
+        kinds = ", ".join(document.kind or "no kind" for document in documents[:5]) or "nothing"
+        raise InputError(f"{path}: found {kinds} where one {_HEADER['kind']} is needed. Other inputs go after -f.")
+    return found[0].parse(SchedulerConfig), found[0].source
+
+
+def _config_around(plugin: type[Plugin]) -> dict[str, Any]:
+    """The default profile, scoring all nodes, with one plugin as its only scorer or queue sort if it is one."""
+    plugins = {
+        point: {"enabled": [{"name": plugin.name}], "disabled": [{"name": "*"}] * (point in ("score", "queueSort"))}
+        for point in points_of(plugin)
+    }
+    if "bind" in plugins:
+        plugins["bind"]["disabled"] = [{"name": "DefaultBinder"}]
+    return {**_HEADER, "percentageOfNodesToScore": 100, "profiles": [{"plugins": plugins}]}
+
+
+def _plan(
+    profile: ProfileConfig,
+    config: SchedulerConfig,
+    settings: Settings,
+    registry: Registry,
+    source: Source,
+    notes: Notes,
+) -> ProfilePlan:
+    plugins = resolve_plugins(profile.plugins, registry, source.at("plugins"), notes)
+    given: dict[str, tuple[dict[str, Any], Source]] = {}
+    for index, entry in enumerate(profile.plugin_config):
+        where = source.at("pluginConfig", index)
+        if entry.name in given:
+            raise where.error(f"plugin {entry.name!r} is configured twice. Merge the two entries.")
+        if entry.name in registry:
+            args = {key: value for key, value in entry.args.items() if key not in _HEADER}
+            given[entry.name] = args, where.at("args")
+        else:
+            notes.add(f"{where}: there is no plugin {entry.name!r} to configure. {suggest(entry.name, registry)}")
+    for name, overrides in settings.plugin_args.items():
+        where = Source(f"the arguments for {name}")
+        registry.find(name, where)
+        given[name] = {**(given[name][0] if name in given else {}), **overrides}, where
+    percentage = profile.percentage_of_nodes_to_score
+    return ProfilePlan(
+        profile.scheduler_name,
+        plugins,
+        {name: validate(registry[name].Args, args, where) for name, (args, where) in given.items()},
+        config.percentage_of_nodes_to_score if percentage is None else percentage,
+    )
+
+
+def _note_idle_plugins(profiles: tuple[ProfilePlan, ...], registry: Registry, notes: Notes) -> None:
+    offered = [name for name, plugin in registry.own.items() if points_of(plugin)]
+    if offered and not any(name in profile.enabled for name in offered for profile in profiles):
+        notes.add(f"No profile enables {', '.join(offered)}. Add --policy {offered[0]}, or enable it in a file for -s.")

@@ -1,0 +1,101 @@
+"""Finding plugins: in installed packages, and in the user's files."""
+
+import hashlib
+import inspect
+import sys
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+
+from kss.errors import PluginError, suggest
+from kss.framework.plugin import Plugin
+from kss.objects.documents import Source
+
+ENTRY_POINT_GROUP = "kss.plugins"
+
+
+class Registry(Mapping[str, type[Plugin]]):
+    """Plugin classes by name. The user's own take the place of installed ones of the same name."""
+
+    def __init__(self, extra: Iterable[str | Path | type[Plugin]] = ()) -> None:
+        self.own: dict[str, type[Plugin]] = {}
+        """Those that came from `extra`."""
+        for item in extra:
+            _register(self.own, [item] if isinstance(item, type) else _in_file(Path(item)))
+        self._classes = {**_installed(), **self.own}
+
+    def find(self, name: str, where: Source) -> type[Plugin]:
+        if name not in self._classes:
+            raise where.error(f"unknown plugin {name!r}. {suggest(name, self)} One of your own needs --plugin FILE.py.")
+        return self._classes[name]
+
+    def __getitem__(self, name: str) -> type[Plugin]:
+        return self._classes[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._classes)
+
+    def __len__(self) -> int:
+        return len(self._classes)
+
+
+def _register(known: dict[str, type[Plugin]], classes: Iterable[type[Plugin]]) -> None:
+    for cls in classes:
+        if known.setdefault(cls.name, cls) is not cls:
+            first = known[cls.name].__module__
+            raise PluginError(f"two plugins are named {cls.name!r}, in {first} and {cls.__module__}. Rename one.")
+
+
+@cache
+def _installed() -> dict[str, type[Plugin]]:
+    """An entry point names a plugin class, or a module whose plugins are all wanted."""
+    classes: dict[str, type[Plugin]] = {}
+    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP)):
+        try:
+            loaded = entry.load()
+        except Exception as error:
+            raise PluginError(f"cannot load the plugins of {entry.value}: {error!r}. Mend or uninstall it.") from error
+        found = _in_module(loaded) if isinstance(loaded, ModuleType) else [loaded]
+        _register(classes, (cls for cls in found if not inspect.isabstract(cls)))
+    return classes
+
+
+def _in_module(module: ModuleType) -> list[type[Plugin]]:
+    """The public plugin classes that a module or package defines, as opposed to those that it builds on."""
+    return [
+        value
+        for name, value in vars(module).items()
+        if isinstance(value, type)
+        and issubclass(value, Plugin)
+        and f"{value.__module__}.".startswith(f"{module.__name__}.")
+        and not name.startswith("_")
+    ]
+
+
+def _in_file(path: Path) -> list[type[Plugin]]:
+    try:
+        code = path.read_bytes()
+    except OSError as error:
+        raise PluginError(f"{path}: cannot read the plugin file ({error.strerror}). Check the path.") from None
+    classes = _in_module(_run_file(path, code))
+    if not classes:
+        raise PluginError(f"{path}: no plugin in this file. Subclass ScorePlugin or another class of kss.framework.")
+    return classes
+
+
+@cache
+def _run_file(path: Path, code: bytes) -> ModuleType:
+    module = ModuleType(f"{path.stem}_{hashlib.sha256(code).hexdigest()[:8]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # dataclasses and pydantic look their module up.
+    try:
+        exec(compile(code, path, "exec"), vars(module))
+    except SyntaxError as error:
+        raise PluginError(f"{path}:{error.lineno}: {error.msg}") from error
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        raise PluginError(f"{path}:{lines[-1] if lines else 1}: {type(error).__name__}: {error}") from error
+    return module

@@ -1,0 +1,352 @@
+"""The scheduler: it takes pods and node changes, and binds what it can as the clock runs."""
+
+from collections.abc import Collection
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from kss.cluster.clock import Clock
+from kss.cluster.node_info import NodeInfo, Placement
+from kss.cluster.state import Cluster
+from kss.cluster.workload import Workload
+from kss.errors import InputError
+from kss.framework.cycle_state import CycleState
+from kss.framework.events import Event, Observer
+from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption
+from kss.framework.plugin import Plugin, TieBreak
+from kss.objects.documents import Objects
+from kss.objects.node import Node
+from kss.objects.pod import Pod
+from kss.objects.scenario import Scenario
+from kss.objects.scheduler_config import DEFAULT_SCHEDULER
+from kss.scheduler.binding import Reservation, WaitingRoom, take_room
+from kss.scheduler.blame import blame, expect_status
+from kss.scheduler.cache import ResultCache
+from kss.scheduler.nominations import Nominations
+from kss.scheduler.policy import load_policy
+from kss.scheduler.profile import Profile
+from kss.scheduler.queue import Entry, RetryPlan, SchedulingQueue
+from kss.scheduler.retries import plan_retry
+from kss.scheduler.sampling import Sampler
+from kss.scheduler.settings import Settings
+from kss.scheduler.tie_break import TieBreaker
+
+PASS_ORDER = 100
+"""The clock order of a scheduling pass: it follows the arrivals and departures of its instant."""
+
+_PATIENCE_SECONDS = 1000.0  # Longer than Permit may wait.
+
+
+class Scheduler:
+    """Starts with a scenario's nodes and no pods. A cycle takes no virtual time, and an evicted pod leaves at once."""
+
+    def __init__(self, scenario: Scenario, settings: Settings | None = None, clock: Clock | None = None) -> None:
+        settings = settings or Settings()
+        experiment = scenario.simon.spec.custom_config if scenario.simon else None
+        own_seed = experiment.workload_tuning_config.seed if experiment else 0
+        self.seed = own_seed if settings.seed is None else settings.seed
+        self.random = Random(self.seed)
+        self.notes = scenario.notes.copy()
+        self.objects = Objects(scenario.objects)
+        self.policy = load_policy(settings, self.notes)
+        self.cluster = Cluster(scenario.nodes, clock)
+        self.clock = self.cluster.clock
+        self.workload = Workload(scenario.pods, scenario.nodes, experiment.typical_pods_config if experiment else None)
+        self.preempts = True
+        """Whether PostFilter runs."""
+        self.requeues_bare_pods = False
+        """Whether an evicted pod comes back even if it has no controller to make it again."""
+
+        self.cache = ResultCache(self.cluster.table) if settings.cache else None
+        self.sampler = Sampler(self.cluster)
+        self.nominations = Nominations()
+        self.waiting_room = WaitingRoom(self.cluster, self.request_pass)
+        self.shared: dict[object, object] = {}
+        self._observers: list[Observer] = []
+        self._pending: dict[Pod, object] = {}
+        self._gated: set[Pod] = set()
+        self._pass_requested = False
+        self._moves = 0
+        self._last_move = self.clock.now
+        try:
+            self.profiles = {plan.name: Profile(plan, self) for plan in self.policy.profiles}
+        except Exception as error:
+            blame(error)
+        self.default_profile = self.profiles.get(DEFAULT_SCHEDULER) or next(iter(self.profiles.values()))
+        self._group_plugins = [plugin for profile in self.profiles.values() for plugin in profile.groups]
+        backoff = self.policy.config.pod_initial_backoff_seconds, self.policy.config.pod_max_backoff_seconds
+        self._queue = SchedulingQueue(
+            self.cluster, self.default_profile.queue_sort.sort_key, backoff, self.request_pass
+        )
+        wishes = {plugin.tie_break for profile in self.profiles.values() for plugin in profile.plugins.values()}
+        wished: TieBreak = "rank" if "rank" in wishes else "name" if "name" in wishes else "chance"
+        self.tie_breaker = TieBreaker(settings.tie_break or wished, self.cluster, self.seed)
+
+    # What there is to see.
+
+    @property
+    def pending(self) -> Collection[Pod]:
+        """The pods that are not bound, oldest first. Those that wait in Permit are among them, and hold room."""
+        return self._pending.keys()
+
+    def why_pending(self, pod: Pod) -> object:
+        """A Failure, or something else whose `str` is the message. None for a pod not yet tried."""
+        return self._queue.shared_reason(pod) or self._pending.get(pod)
+
+    def profile_of(self, pod: Pod) -> Profile | None:
+        """None if the pod names a scheduler that is not configured."""
+        if self.policy.takes_all_pods or not pod.spec.scheduler_name:
+            return self.default_profile
+        return self.profiles.get(pod.spec.scheduler_name)
+
+    def reports(self) -> dict[str, Any]:
+        plugins = (plugin for profile in self.profiles.values() for plugin in profile.plugins.values())
+        return {key: value for plugin in plugins for key, value in plugin.report().items()}
+
+    def observe(self, observer: Observer) -> None:
+        self._observers.append(observer)
+
+    # What happens to the cluster.
+
+    def submit(self, pod: Pod) -> None:
+        """Create a pod. One with a `node_name` goes straight onto that node; any other is tried as the clock runs."""
+        if pod.node_name and pod.node_name not in self.cluster:
+            raise InputError(
+                f"pod {pod.key} is bound to node {pod.node_name!r}, which is not in the input. Add the node."
+            )
+        try:
+            for observer in self._observers:
+                observer.pod_submitted(pod)
+            if pod.node_name:
+                self._announce_bound(self.cluster.place(pod, pod.node_name), None)
+            else:
+                if pod.nominated_node in self.cluster:
+                    self.nominations.add(pod, pod.nominated_node)
+                self._offer(pod)
+            self._queue.wake(Event.POD_SUBMITTED, None)
+        except Exception as error:
+            blame(error)
+
+    def delete(self, pod: Pod) -> None:
+        """End a pod, bound or pending. One that is already gone is no error."""
+        if reservation := self.waiting_room.withdraw(pod):
+            self._give_up_room(reservation)
+        placement = self.cluster.placement_of(pod)
+        if placement is not None:
+            self.cluster.remove(pod)
+            self._room_freed(placement.node)
+        elif pod in self._pending:
+            self._forget_pending(pod, None)
+            self.request_pass()
+        else:
+            return
+        for observer in self._observers:
+            observer.pod_deleted(pod, placement)
+
+    def evict(self, pod: Pod, reason: str, by: Pod | None = None) -> None:
+        """Take a pod off its node. It comes back pending if a controller would make it again."""
+        if reservation := self.waiting_room.withdraw(pod):
+            self._send_back(reservation, reason)
+        else:
+            comes_back = (self.requeues_bare_pods or pod.owner is not None) and not pod.terminating
+            self.finish_eviction(self.cluster.remove(pod), reason, by, comes_back=comes_back)
+
+    def add_node(self, node: Node) -> None:
+        self._node_changed(None, self.cluster.add_node(node))
+
+    def update_node(self, node: Node) -> None:
+        self._node_changed(self.cluster.node(node.name), self.cluster.update_node(node))
+
+    def remove_node(self, name: str, reason: str = "its node was removed") -> None:
+        """Evict a node's pods, except that its DaemonSet pods end, and take the node away."""
+        for pod in self.cluster.node(name).pods:
+            if pod.owner and pod.owner.kind == "DaemonSet":
+                self.delete(pod)
+            else:
+                self.evict(pod, reason)
+        old = self.cluster.node(name)
+        self.cluster.remove_node(name)
+        self._node_changed(old, None)
+
+    def set_workload(self, workload: Workload) -> None:
+        self.workload = workload
+        if self.cache:
+            self.cache.clear()
+
+    def settle(self) -> None:
+        """Run the clock until nothing is left to do, or only retries that get nowhere."""
+        self._last_move = self.clock.now
+        while self.clock.next_time <= self._last_move + _PATIENCE_SECONDS:
+            self.clock.run(self.clock.next_time)
+
+    def release_waiting(self) -> None:
+        """Free the room of the pods that still wait in Permit, because the run is over."""
+        for pod in list(self.waiting_room.waiting):
+            if reservation := self.waiting_room.withdraw(pod):
+                self._give_up_room(reservation)
+
+    # For handles and attempts.
+
+    def request_pass(self) -> None:
+        if not self._pass_requested:
+            self._pass_requested = True
+            self.clock.at(self.clock.now, self._run_pass, PASS_ORDER)
+
+    def activate(self, pod: Pod) -> None:
+        if pod in self._queue:
+            self._queue.activate(pod)
+        elif pod in self._gated:
+            self._gated.remove(pod)
+            self._offer(pod)
+
+    def keep_pending(self, pod: Pod, reason: object) -> None:
+        self._pending[pod] = reason
+        for observer in self._observers:
+            observer.pod_rejected(pod, reason)
+
+    def finish_binding(self, reservation: Reservation) -> None:
+        if reservation.refusal or not reservation.bind():
+            self._send_back(reservation)
+            return
+        self._forget_pending(reservation.placement.pod, reservation.placement.node)
+        self._announce_bound(reservation.placement, reservation.evaluation)
+        reservation.post_bind()
+
+    def finish_eviction(
+        self, placement: Placement, reason: str, by: Pod | None, *, comes_back: bool, placed_again: bool = False
+    ) -> None:
+        self._moves, self._last_move = self._moves + 1, self.clock.now
+        for observer in self._observers:
+            observer.pod_evicted(placement, reason, by)
+        self._room_freed(placement.node)
+        if not comes_back:
+            for observer in self._observers:
+                observer.pod_deleted(placement.pod, None)
+        elif not placed_again:
+            self._offer(placement.pod)
+
+    # The cycle.
+
+    def _run_pass(self) -> None:
+        try:
+            while True:
+                self._drain_queue()
+                moves = self._moves
+                for plugin in self._group_plugins:
+                    plugin.schedule_groups()
+                if self._moves == moves and not (self._group_plugins and self._drain_queue()):
+                    break
+            self._pass_requested = False
+            for observer in self._observers:
+                observer.pass_finished()
+        except Exception as error:
+            blame(error)
+
+    def _drain_queue(self) -> bool:
+        """Try pods until none is ready. True if there were any."""
+        decided, worked = self.waiting_room.decided, False
+        while True:
+            if decided:
+                self.finish_binding(decided.popleft())
+            elif entry := self._queue.pop():
+                self._run_cycle(entry)
+            else:
+                return worked
+            worked = True
+
+    def _run_cycle(self, entry: Entry) -> None:
+        pod = entry.pod
+        profile = self.profile_of(pod) or self.default_profile
+        evaluation = self._try_nominated_node(profile, pod) or profile.evaluate(pod, sample=True)
+        if evaluation.node is not None:
+            self._queue.remove(pod)
+            reservation = take_room(profile, self.cluster, evaluation, evaluation.node)
+            reservation.entry = entry
+            if reservation.reserve() and self.waiting_room.admit(reservation):
+                self._pending[pod] = f"waiting on permit at {', '.join(reservation.waits)}"
+            else:
+                self.finish_binding(reservation)
+        elif evaluation.diagnosis is not None:
+            self._handle_failure(profile, entry, evaluation.state, evaluation.diagnosis)
+
+    def _try_nominated_node(self, profile: Profile, pod: Pod) -> Evaluation | None:
+        node = self.nominations.node_of.get(pod)
+        if node is None or node not in self.cluster:
+            return None
+        evaluation = profile.evaluate(pod, np.array([self.cluster.node(node).row]))
+        return evaluation if evaluation.node else None
+
+    def _handle_failure(self, profile: Profile, entry: Entry, state: CycleState, diagnosis: Diagnosis) -> None:
+        pod = entry.pod
+        failure, preemption = profile.post_filter(state, pod, diagnosis) if self.preempts else (diagnosis.failure, None)
+        self._queue.park(entry, plan_retry(profile, pod, failure, self.preempts), failure)
+        self.keep_pending(pod, failure)
+        if preemption and preemption.victims:
+            self._preempt(pod, preemption)
+
+    def _preempt(self, pod: Pod, preemption: Preemption) -> None:
+        for other in list(self.nominations.pods_on.get(preemption.node, ())):
+            if other.priority < pod.priority:
+                self.nominations.discard(other)
+        self.nominations.add(pod, preemption.node)
+        self._queue.activate(pod)
+        for victim in preemption.victims:
+            self.evict(victim, f"preempted by {pod.key} on node {preemption.node}", pod)
+
+    def _offer(self, pod: Pod) -> None:
+        """Hand a pod that has become pending to a group plugin or to the queue, if PreEnqueue lets it through."""
+        self._pending[pod] = None
+        profile = self.profile_of(pod)
+        if profile is None:
+            message = f"no profile has the schedulerName {pod.spec.scheduler_name!r}"
+            self.notes.add(f"Some pods stay pending because {message}. Add one, or use --policy.", pod)
+            self.keep_pending(pod, message)
+            return
+        for gate in profile.pre_enqueue:
+            if not (status := expect_status(gate.pre_enqueue(pod), gate, "pre_enqueue", pod)).ok:
+                self._gated.add(pod)
+                self.keep_pending(pod, status.message)
+                return
+        if any(plugin.claim(pod) for plugin in profile.groups):
+            self.request_pass()
+        else:
+            self._queue.add(pod)
+
+    def _send_back(self, reservation: Reservation, reason: str | None = None) -> None:
+        """Return a reserved pod to the queue. Its backoff must pass, or a gang could retry for ever in one instant."""
+        self._give_up_room(reservation)
+        pod, refusal = reservation.placement.pod, None if reason else reservation.refusal
+        plugin = reservation.profile.plugins[refusal.plugin] if refusal else Plugin
+        why = Failure(1, {refusal: 1}) if refusal else reason
+        entry = reservation.entry or self._queue.new_entry(pod)
+        self._queue.park(entry, RetryPlan(plugin.retry_on, after_backoff=True), why)
+        self.keep_pending(pod, why)
+
+    def _give_up_room(self, reservation: Reservation) -> None:
+        reservation.unreserve()
+        self._room_freed(self.cluster.remove(reservation.placement.pod).node)
+
+    def _forget_pending(self, pod: Pod, bound_to: str | None) -> None:
+        self._pending.pop(pod, None)
+        self._gated.discard(pod)
+        self._queue.remove(pod)
+        promised = self.nominations.discard(pod)
+        if promised is not None and promised != bound_to and promised in self.cluster:
+            self._room_freed(promised)
+
+    def _announce_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
+        self._moves, self._last_move = self._moves + 1, self.clock.now
+        for observer in self._observers:
+            observer.pod_bound(placement, evaluation)
+        self._queue.wake(Event.POD_BOUND, self.cluster.node(placement.node))
+
+    def _room_freed(self, node: str) -> None:
+        self._queue.wake(Event.POD_REMOVED, self.cluster.node(node))
+        self.request_pass()
+
+    def _node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        for observer in self._observers:
+            observer.node_changed(old, new)
+        self._queue.wake(Event.NODE_CHANGED, new)
+        self.request_pass()

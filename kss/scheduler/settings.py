@@ -1,0 +1,26 @@
+"""How to schedule: what `--policy`, `-s`, `--plugin`, `--seed`, `--tie-break` and `--no-cache` say."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kss.framework.plugin import Plugin, TieBreak
+from kss.objects.scheduler_config import SchedulerConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    policy: str | None = None
+    """A preset, or a plugin's name; it schedules every pod. With no `config` either, it is `default`."""
+    config: str | Path | SchedulerConfig | None = None
+    """A KubeSchedulerConfiguration. Pods go by `schedulerName`."""
+    plugins: Sequence[str | Path | type[Plugin]] = ()
+    """Python files, or classes, to add to the installed plugins."""
+    plugin_args: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Arguments by plugin name, laid over those of every profile."""
+    seed: int | None = None
+    """The default is 0, or a simon Config's own."""
+    tie_break: TieBreak | None = None
+    """The default is what the policy's plugins ask for, else `chance`."""
+    cache: bool = True

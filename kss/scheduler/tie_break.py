@@ -1,0 +1,46 @@
+"""Choosing among the nodes with the best score."""
+
+from collections.abc import Sequence
+from random import Random
+
+import numpy as np
+
+from kss.cluster.state import Cluster
+from kss.cluster.table import Ints
+from kss.framework.plugin import TieBreak
+
+
+class TieBreaker:
+    def __init__(self, rule: TieBreak, cluster: Cluster, seed: int) -> None:
+        self.rule = rule
+        self._cluster = cluster
+        self._random = Random(f"ties {seed}")
+        self._ranks: dict[str, int] = {}
+        self._column: Ints = np.zeros(0, np.int64)
+        self._ranked_at = -1
+        if rule == "rank":
+            names = sorted(node.name for node in cluster)
+            self._random.shuffle(names)
+            self.set_ranking(names)
+
+    def set_ranking(self, names: Sequence[str]) -> None:
+        """For `rank`: the nodes from first choice to last. Any others follow, by name."""
+        self._ranks = {name: rank for rank, name in enumerate(names)} if self.rule == "rank" else {}
+        self._ranked_at = -1
+
+    def choose(self, rows: Ints, totals: Ints | None) -> int:
+        best = rows if totals is None else rows[totals == totals[totals.argmax()]]
+        if len(best) == 1:
+            return int(best[0])
+        if self.rule == "chance":
+            return int(best[self._random.randrange(len(best))])
+        return int(best[self._rank_by_row()[best].argmin()])
+
+    def _rank_by_row(self) -> Ints:
+        table, ranks = self._cluster.table, self._ranks
+        if self._ranked_at != table.node_version:
+            nodes = sorted(self._cluster, key=lambda node: (ranks.get(node.name, len(ranks)), node.name))
+            self._column = np.zeros(table.size, np.int64)
+            self._column[[node.row for node in nodes]] = np.arange(len(nodes))
+            self._ranked_at = table.node_version
+        return self._column
