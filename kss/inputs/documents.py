@@ -74,7 +74,7 @@ def _flatten(value: Any, source: Source, lines: dict[int, int]) -> Iterator[Docu
         )
     elif _is_list(value):
         # The API's own lists, such as PodList, name the kind once for all their items.
-        kind = value["kind"].removesuffix("List")
+        kind = str(value.get("kind", "")).removesuffix("List")
         for index, item in enumerate(value.get("items", ())):
             if kind and isinstance(item, dict):
                 item.setdefault("kind", kind)
@@ -88,6 +88,4 @@ def _flatten(value: Any, source: Source, lines: dict[int, int]) -> Iterator[Docu
 
 
 def _is_list(body: dict[str, Any]) -> bool:
-    kind = body.get("kind")
-    has_items = isinstance(body.get("items"), list) or (kind == "List" and "items" not in body)
-    return has_items and isinstance(kind, str) and kind.endswith("List")
+    return isinstance(body["items"], list) if "items" in body else body.get("kind") == "List"

@@ -60,6 +60,8 @@ def _check_kind(document: Document) -> None:
             slip = closest(field, document.body, cutoff=0.75)
             mend = f"Did you mean it by {slip!r}?" if slip not in ("", field) else "Add it, as text."
             raise document.source.error(f"the object has no {field}. {mend}")
+    if not (document.kind.isascii() and document.kind.isalnum()):
+        raise document.source.at("kind").error(f"{document.kind!a} is not a kind. Write plain letters, like Pod.")
     # A group with a dot is someone's own, where any kind may exist.
     if "." in document.group and not document.group.endswith(".k8s.io"):
         return

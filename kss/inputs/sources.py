@@ -47,9 +47,13 @@ class Reader:
                     trace_files.setdefault(trace_format, []).append(file)
                 else:
                     entries += self._manifests(file) if is_named else self._manifests_if_any(file)
-        return [
-            entry if isinstance(entry, Document) else entry.read(trace_files[entry], self.notes) for entry in entries
-        ]
+        return [entry if isinstance(entry, Document) else self._trace(entry, trace_files[entry]) for entry in entries]
+
+    def _trace(self, trace_format: TraceFormat, files: list[TextFile]) -> Trace:
+        trace = trace_format.read(files, self.notes)
+        if not (trace.nodes or trace.pods or trace.documents):
+            self.notes.add(f"{', '.join(file.name for file in files)}: there are no rows to use under the header.")
+        return trace
 
     def _is_new(self, path: str | Path) -> bool:
         identity = STANDARD_INPUT if str(path) == STANDARD_INPUT else os.path.realpath(path)

@@ -26,6 +26,7 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"),
     ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?"),
 }
+_TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTALS?|Sum|SUM):?")
 _LARGEST = 2**53
 _EXACT_DIGITS = 15
 _PLAIN_DIGITS = re.compile("[0-9]+")
@@ -104,6 +105,8 @@ class Table:
             for column, cells in zip(packed, zip(*chunk, strict=True), strict=True):
                 column.append(_CELL_END.join(cells))
         self._columns = dict(zip(header.columns, packed, strict=True))
+        if self._lines and _TOTAL.fullmatch(label := packed[0][-1].rpartition(_CELL_END)[2].strip()):
+            raise InputError(f"{self.name}:{self._lines[-1]}: the last row, {label!r}, looks like a sum. Remove it.")
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -214,7 +217,7 @@ class Table:
 
     def _number(self, text: str, minimum: float) -> float:
         if not text:
-            raise ValueError("the cell is empty. Fill in a number or remove the row")
+            raise ValueError("the cell is empty or marked as missing. Fill in a number or remove the row")
         number = float(text if text.isascii() and text.isdigit() else self._plain(text))
         if number < minimum:
             raise ValueError(f"{text!r} is below {minimum:g}. Correct it or remove the row")

@@ -207,6 +207,10 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> InputErr
             return InputError(f"{name}:{suspect + 1}: {_UNRENDERED}.")
     if "\t" in line:
         mend = "Indent with spaces, not tabs."
+    elif "\u00a0" in line + _line(text, max(index - 1, 0)):
+        mend = "Replace the no-break spaces, which often come with text copied from a web page."
+    elif line.startswith("```"):
+        mend = "Remove the Markdown fence."
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         mend = "Resolve the merge conflict."
     else:

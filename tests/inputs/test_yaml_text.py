@@ -97,6 +97,7 @@ ALIAS_TOWER = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n i
     ("parse", "text", "message"),
     [
         pytest.param(parse_yaml, "a:\n\tb: 1", "f:2: .* spaces, not tabs", id="tab"),
+        pytest.param(parse_yaml, "a:\u00a01\nb: 2", "no-break spaces", id="no-break space"),
         pytest.param(parse_yaml, "a: 1\n b: 2", "f:2: not valid YAML", id="indentation"),
         pytest.param(parse_yaml, "a: 1\nb: {{ .Values.b }}", "f:2: .* never rendered", id="template value"),
         pytest.param(parse_yaml, "{{- if .Values.on }}\na: 1", "f:1: .* never rendered", id="template action"),
