@@ -1,7 +1,6 @@
 """What the API server adds to a pod when it is created, so that hand-written YAML schedules as it really would."""
 
 from functools import cache
-from typing import Literal
 
 from pydantic import Field
 
@@ -12,30 +11,18 @@ from kss.objects.documents import Objects, Source
 from kss.objects.model import Kind, Model
 from kss.objects.notes import Notes
 from kss.objects.pod_spec import PodSpec
+from kss.objects.priority import KAI_PRIORITY_CLASSES, PriorityClass
 from kss.objects.quantity import ResourceList, thousandths
 
 NOT_READY = "node.kubernetes.io/not-ready"
 UNREACHABLE = "node.kubernetes.io/unreachable"
 
-# Every cluster has the first two, and installing KAI brings the rest.
 _WELL_KNOWN_PRIORITIES = {
     "system-node-critical": 2_000_001_000,
     "system-cluster-critical": 2_000_000_000,
-    "inference": 125,
-    "build": 100,
-    "build-preemptible": 75,
-    "train": 50,
+    **KAI_PRIORITY_CLASSES,
 }
 _DEFAULT_TOLERATION_SECONDS = 300
-
-
-class PriorityClass(Kind):
-    API_GROUP = "scheduling.k8s.io"
-    KIND = "PriorityClass"
-
-    value: int = Field(default=0, ge=-(2**31), lt=2**31)
-    global_default: bool = False
-    preemption_policy: Literal["PreemptLowerPriority", "Never"] = "PreemptLowerPriority"
 
 
 class _Overhead(Model):

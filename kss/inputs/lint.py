@@ -57,8 +57,10 @@ _RESOURCES = (CPU, MEMORY, EPHEMERAL_STORAGE, PODS, NVIDIA_GPU)
 _ANNOTATIONS = (
     SUBMIT_TIME, DURATION, HOURLY_COST, MIN_GPU_MEMORY, CREATION_TIME, DELETION_TIME,
     ALIBABA_COUNT, ALIBABA_MILLI, ALIBABA_MODEL, ALIBABA_INDEX,
+    "kss.io/gpu-topology", "kss.io/nic-bandwidth", "kss.io/communication-share",
 )  # fmt: skip
 _TINY_MEMORY = re.compile(r"([0-9.]+)(m?)")
+_HAMI_CARD_CHOICE = re.compile(r"nvidia\.com/(no)?use-gpu(type|uuid)")
 _PLACES_SHOWN = 3
 
 
@@ -144,6 +146,8 @@ def _resource_name_problem(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _annotation_problem(key: str) -> str:
+    if _HAMI_CARD_CHOICE.fullmatch(key):
+        return f"HAMi's {key} is not simulated, so any card may be chosen."
     meant = "" if key in _ANNOTATIONS else closest(key, _ANNOTATIONS, cutoff=0.92)
     return f"{key!r} has no effect. Did you mean {meant!r}?" if meant else ""
 

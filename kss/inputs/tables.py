@@ -106,7 +106,7 @@ class Table:
                 column.append(_CELL_END.join(cells))
         self._columns = dict(zip(header.columns, packed, strict=True))
         if self._lines and _TOTAL.fullmatch(label := packed[0][-1].rpartition(_CELL_END)[2].strip()):
-            raise InputError(f"{self.name}:{self._lines[-1]}: the last row, {label!r}, looks like a sum. Remove it.")
+            raise self.error(-1, self.columns[0], f"{label!r} looks like a row of totals. Remove or rename it")
 
     def __len__(self) -> int:
         return len(self._lines)

@@ -40,7 +40,7 @@ def test_a_spreadsheet_reads_like_a_clean_file(text):
         ("a;1e999;1", "too large"),
         ("a;-1;1", "'-1' is below 0"),
         ("a;;1", "cpu_milli: the cell is empty"),
-        ("a;1;1\nTotal;1;1", "f.csv:3: the last row, 'Total', looks like a sum"),
+        ("a;1;1\nTotal;1;1", "f.csv:3: name: 'Total' looks like a row of totals"),
         ("a;1", "f.csv:2: the row has 2 cells, the header 3"),
         ("a;1;1;1", "the row has 4 cells"),
         ('a;1;1\n"b;1;1\nc;1;1', "f.csv:3: not valid CSV"),

@@ -24,6 +24,8 @@ from kss.objects.scenario import Scenario
 EXPANDERS: dict[tuple[str, str], Expander] = {**apps.EXPANDERS, **jobs.EXPANDERS, **gangs.EXPANDERS}
 """By API group and kind."""
 
+_INHERITED_ANNOTATIONS = (SUBMIT_TIME, DURATION, "kss.io/communication-share")
+
 
 @dataclass
 class Expanded:
@@ -163,11 +165,11 @@ def _count(indices: Sequence[int]) -> int:
 
 def _pod_metadata(document: Document, replicas: Replicas) -> ObjectMeta:
     workload, template = document.parse(Kind).metadata, replicas.template.metadata
-    times = {key: workload.annotations[key] for key in (SUBMIT_TIME, DURATION) if key in workload.annotations}
+    inherited = {key: workload.annotations[key] for key in _INHERITED_ANNOTATIONS if key in workload.annotations}
     return ObjectMeta(
         namespace=workload.namespace,
         labels={**template.labels, **replicas.labels},
-        annotations={**times, **template.annotations, **replicas.annotations},
+        annotations={**inherited, **template.annotations, **replicas.annotations},
         owner_references=(replicas.owner or reference_to(document),),
         creation_timestamp=workload.creation_timestamp,
     )
