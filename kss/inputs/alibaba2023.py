@@ -44,6 +44,8 @@ def _nodes(table: Table, trace: Trace) -> None:
 
 def _pods(table: Table, trace: Trace) -> None:
     limits.PODS.check(len(trace.pods) + len(table), table.name)
+    if "creation_time" not in table:
+        trace.untimed_files.append(table.name)
     blank = [""] * len(table)
     specs = map(cache(_spec), table.integers("cpu_milli"), table.integers("memory_mib"))
     labels = table.parsed("qos", lambda qos: {QOS_LABEL: qos} if qos else {}) if "qos" in table else [{}] * len(table)

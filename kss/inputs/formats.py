@@ -17,6 +17,7 @@ class Trace:
     documents: list[Document] = field(default_factory=list)
     timing_notes: list[str] = field(default_factory=list)
     """Notes that bear only on a run in virtual time."""
+    untimed_files: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ class _Loader:
             pods = self._make_pods(batch, admission, everything)
             everything += pods
             if batch is batches[0]:
-                scenario.pods = pods
+                scenario.pods = simon.with_times(pods)
             else:
                 scenario.apps.append(pods)
         limits.PODS.check(len(everything), "the input")
@@ -136,6 +136,7 @@ class _Loader:
             if isinstance(entry, Trace):
                 batch.nodes += entry.nodes
                 batch.pod_sources.append(entry)
+                scenario.untimed_traces += entry.untimed_files
                 for note in entry.timing_notes:
                     scenario.timing_notes.add(note)
             elif document := screen(entry, self._seen, scenario.notes):

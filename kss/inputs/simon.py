@@ -1,7 +1,8 @@
-"""The files that a simon Config points to."""
+"""simon's inputs: the files that a Config points to, and its timed annotations."""
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from kss.inputs.documents import parse_documents
@@ -9,8 +10,11 @@ from kss.inputs.formats import Trace
 from kss.inputs.helm import render_chart
 from kss.inputs.sources import Reader
 from kss.objects.documents import Document, Source
+from kss.objects.keys import CREATION_TIME, DELETION_TIME, read_key
 from kss.objects.notes import Notes
+from kss.objects.pod import Pod
 from kss.objects.simon import App, SimonConfig
+from kss.objects.times import parse_timestamp
 
 ClusterReader = Callable[[Path, Notes], list[Document]]
 """Copies the objects of the cluster that a kubeconfig file names."""
@@ -51,3 +55,30 @@ def locate(path: str, source: Source) -> Path:
 def read_app(app: App, source: Source, notes: Notes) -> Sequence[Document | Trace]:
     path = locate(app.path, source.at("path"))
     return parse_documents(render_chart(app.name, path), notes) if app.chart else Reader(notes).read([path])
+
+
+def with_times(pods: list[Pod]) -> list[Pod]:
+    """Turn creation and deletion times into submit times, counted from the earliest, and durations."""
+    moments = {
+        pod: [
+            read_key(pod.annotations, key, parse_timestamp, Source(f"pod {pod.key}"))
+            for key in (CREATION_TIME, DELETION_TIME)
+        ]
+        for pod in pods
+        if CREATION_TIME in pod.annotations or DELETION_TIME in pod.annotations
+    }
+    if not moments:
+        return pods
+    start = min(moment for pair in moments.values() for moment in pair if moment is not None)
+
+    def timed(pod: Pod) -> Pod:
+        created, deleted = moments[pod]
+        created = start if created is None else created
+        duration = None if deleted is None else max(deleted - created, 0.0)
+        return replace(
+            pod,
+            submit_time=created - start if pod.submit_time is None else pod.submit_time,
+            duration=duration if pod.duration is None else pod.duration,
+        )
+
+    return [timed(pod) if pod in moments else pod for pod in pods]

@@ -21,6 +21,8 @@ class Scenario:
     notes: Notes = field(default_factory=Notes)
     timing_notes: Notes = field(default_factory=Notes)
     """Notes that bear only on a run in virtual time."""
+    untimed_traces: list[str] = field(default_factory=list)
+    """The trace files whose pods have no times at all."""
 
     simon: SimonConfig | None = None
     apps: list[list[Pod]] = field(default_factory=list)

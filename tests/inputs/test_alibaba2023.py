@@ -59,6 +59,10 @@ def test_any_row_is_read_or_refused_with_its_line(cells):
     assert outcome in ("a", "f:2:")
 
 
+def test_a_list_without_times_says_so(load_objects):
+    assert load_objects("name,cpu_milli,memory_mib,num_gpu,gpu_milli\na,1,1,2,1000").untimed_traces == ["in.yaml"]
+
+
 def test_the_published_files(shared):
     folder = shared / "traces/alibaba-gpu-2023"
     scenario = load([folder / "openb_node_list_gpu_node.csv", folder / "openb_pod_list_default.csv"])

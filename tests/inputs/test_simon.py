@@ -55,3 +55,14 @@ def test_what_cannot_be_followed_is_named(config, spec, message, monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(InputError, match=message):
         load(config(**spec))
+
+
+def test_timed_annotations_become_submit_times_and_durations(load_objects):
+    def timed(name, **times):
+        annotations = {f"alibabacloud.com/{key}-time": f"2026-01-05T{time}Z" for key, time in times.items()}
+        return pod(name, metadata={"annotations": annotations})
+
+    pods = load_objects(
+        timed("a", creation="09:01:00", deletion="09:01:30"), timed("b", creation="09:00:00"), pod()
+    ).pods
+    assert [(each.submit_time, each.duration) for each in pods] == [(60, 30), (0, None), (None, None)]
