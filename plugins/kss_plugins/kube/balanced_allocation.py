@@ -1,0 +1,79 @@
+"""Using a node's resources at the same rate."""
+
+from collections.abc import Hashable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import field_validator
+
+from kss.framework import (
+    MAX_SCORE,
+    CycleState,
+    Ints,
+    Mask,
+    NodeBatch,
+    PluginArgs,
+    Pod,
+    PodSpec,
+    PreScorePlugin,
+    ScorePlugin,
+    Status,
+)
+from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, ResourceSpec
+from kss_plugins.kube.statuses import SKIP, SUCCESS
+
+
+class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
+    """Favour the nodes whose resources would be the most evenly used with the pod on them."""
+
+    class Args(PluginArgs):
+        resources: tuple[ResourceSpec, ...] = ()
+
+        @field_validator("resources")
+        @classmethod
+        def _distinct_and_unweighted(cls, resources: tuple[ResourceSpec, ...]) -> tuple[ResourceSpec, ...]:
+            if len({each.name for each in resources}) < len(resources) or any(each.weight > 1 for each in resources):
+                raise ValueError("list each resource once, with weight 1")
+            return resources
+
+    args: Args
+
+    def setup(self) -> None:
+        self._requests = cache(self._find_requests)
+
+    def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
+        return SUCCESS if self._requests(pod.spec) else SKIP
+
+    def score_signature(self, pod: Pod) -> Hashable:
+        return self._requests(pod.spec)
+
+    def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
+        requests = self._requests(pod.spec)
+        if not requests:
+            return np.zeros(len(nodes), np.int64)
+        sizes = np.array([nodes.allocatable(resource) for resource, _ in requests])
+        left = np.array([nodes.free(resource) - amount for resource, amount in requests])
+        used = sizes - np.maximum(left, 0)
+        if len(requests) == 2 and np.count_nonzero(sizes) == sizes.size:
+            fractions = used / sizes
+            deviation = abs(fractions[0] - fractions[1]) / 2
+        else:
+            deviation = _deviation(used / np.maximum(sizes, 1), sizes > 0)
+        scores: Ints = ((1 - deviation) * MAX_SCORE).astype(np.int64)
+        return scores
+
+    def _find_requests(self, spec: PodSpec) -> tuple[tuple[str, int], ...]:
+        """The resources to balance, with the pod's request of each. Empty if it asks for none of them."""
+        requests = [(each, spec.requests.get(each.name, 0)) for each in self.args.resources or CPU_AND_MEMORY]
+        counted = tuple((each.name, amount) for each, amount in requests if each.counts_for(amount))
+        return counted if any(amount for _, amount in counted) else ()
+
+
+def _deviation(fractions: NDArray[np.float64], present: Mask) -> NDArray[np.float64]:
+    """The standard deviation down each column, over the resources that the node has."""
+    count = np.maximum(present.sum(axis=0), 1)
+    squares = (fractions - fractions.sum(axis=0) / count) ** 2
+    # Scores are truncated, so a pair takes the exact formula, as upstream: the general one differs in the last bit.
+    of_pair = (fractions.max(axis=0) - fractions.min(axis=0, where=present, initial=1)) / 2
+    return np.where(count == 2, of_pair, np.sqrt((squares * present).sum(axis=0) / count))

@@ -1,0 +1,112 @@
+"""Running counts of placed pods and of their affinity terms, for the plugins that look at a pod's neighbours."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cache, partial
+from typing import NamedTuple
+
+from kss.framework import ClusterListener, Handle, Ints, NodeInfo, Placement, Pod, PodSpec
+from kss_plugins.kube.domains import Domains, Sums, Tally
+from kss_plugins.kube.node_memo import NodeMemo
+from kss_plugins.kube.selections import PodQuery, Selection, Selections
+
+
+class Stance(Enum):
+    """What an affinity term says of the pods that it selects."""
+
+    NEEDS = auto()
+    REFUSES = auto()
+    PREFERS = auto()
+
+
+class Term(NamedTuple):
+    """One of a pod's affinity or anti-affinity terms."""
+
+    stance: Stance
+    selection: Selection
+    topology_key: str
+    weight: int
+    """Negative for preferred anti-affinity, and 1 for a required term."""
+
+
+class Census(ClusterListener):
+    """One for a run. It keeps no counts until some pod needs them."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._cluster = handle.cluster
+        self._selections = Selections(handle)
+        self._sums = Sums()
+        self._counting = False
+        self._held: dict[Selection, dict[tuple[Stance, str], Tally]] = {}
+        self.terms = cache(self._find_terms)
+        self.domains = NodeMemo(handle.cluster, partial(Domains.by_label, handle.cluster))
+        handle.cluster.listen(self)
+
+    def matching(self, *queries: PodQuery) -> Selection:
+        """The pods that match all the queries, with counts that stay up to date."""
+        if not self._counting:
+            self._start_counting()
+        return self._selections.matching(*queries)
+
+    def selects(self, selection: Selection, pod: Pod) -> bool:
+        return selection in self._selections.cohort(pod).selections
+
+    def sums(self, tally: Tally, domains: Domains) -> Ints:
+        return self._sums.of(tally, domains)
+
+    def terms_about(self, pod: Pod) -> list[tuple[Stance, str, Tally]]:
+        """The terms of placed pods that select this one: stance, topology key, and summed weights by node."""
+        if not self._held:
+            return []
+        return [
+            (stance, key, tally)
+            for selection in self._selections.cohort(pod).selections
+            if selection in self._held
+            for (stance, key), tally in self._held[selection].items()
+            if tally.by_row
+        ]
+
+    def pod_placed(self, placement: Placement, node: NodeInfo) -> None:
+        if self._counting:
+            self._count(placement.pod, node.row, 1)
+        elif (affinity := placement.pod.spec.affinity) and (affinity.pod_affinity or affinity.pod_anti_affinity):
+            self._start_counting()
+
+    def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
+        if self._counting:
+            self._count(placement.pod, node.row, -1)
+
+    def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        self._sums.forget()
+
+    def _start_counting(self) -> None:
+        self._counting = True
+        for info in self._cluster:
+            for placement in info.placements:
+                self._count(placement.pod, info.row, 1)
+
+    def _count(self, pod: Pod, row: int, sign: int) -> None:
+        cohort = self._selections.cohort(pod)
+        cohort.placed.add(row, sign)
+        for selection in cohort.selections:
+            selection.placed.add(row, sign)
+        if pod.spec.affinity is not None:
+            for stance, selection, key, weight in self.terms(pod.spec, pod.namespace):
+                held = self._held.setdefault(selection, {})
+                if (stance, key) not in held:
+                    held[stance, key] = Tally()
+                held[stance, key].add(row, sign * weight)
+
+    def _find_terms(self, spec: PodSpec, namespace: str) -> tuple[Term, ...]:
+        return tuple(self._each_term(spec, namespace))
+
+    def _each_term(self, spec: PodSpec, namespace: str) -> Iterator[Term]:
+        if spec.affinity is None:
+            return
+        sides = (spec.affinity.pod_affinity, Stance.NEEDS, 1), (spec.affinity.pod_anti_affinity, Stance.REFUSES, -1)
+        for rules, required, sign in sides:
+            if rules is not None:
+                stated = [(required, term, 1) for term in rules.required]
+                stated += [(Stance.PREFERS, each.pod_affinity_term, sign * each.weight) for each in rules.preferred]
+                for stance, term, weight in stated:
+                    yield Term(stance, self.matching(PodQuery.of_term(term, namespace)), term.topology_key, weight)

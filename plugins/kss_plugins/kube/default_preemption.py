@@ -1,0 +1,141 @@
+"""Making room by evicting pods of lower priority."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from kss.framework import (
+    ClusterListener,
+    Code,
+    CycleState,
+    Diagnosis,
+    NodeInfo,
+    Placement,
+    PluginArgs,
+    Pod,
+    PostFilterPlugin,
+    Preemption,
+    PreEnqueuePlugin,
+    Status,
+    unavailable_message,
+)
+from kss_plugins.kube.disruption_budgets import Budgets
+from kss_plugins.kube.statuses import SUCCESS
+from kss_plugins.kube.victims import NO_VICTIMS, Cost, Trial, try_node
+
+_NEVER = Status.unschedulable("preemption: not eligible due to preemptionPolicy=Never.")
+_VICTIMS_LEAVING = Status.unschedulable("preemption: not eligible due to a terminating pod on the nominated node.")
+_NOT_HELPFUL = "Preemption is not helpful for scheduling"
+_MOST_REMEMBERED_KINDS = 64
+
+
+class _Priorities(ClusterListener):
+    """How many placed pods have each priority."""
+
+    def __init__(self) -> None:
+        self._counts: dict[int, int] = {}
+
+    def any_below(self, priority: int) -> bool:
+        return any(count and each < priority for each, count in self._counts.items())
+
+    def pod_placed(self, placement: Placement, node: NodeInfo) -> None:
+        priority = placement.pod.priority
+        self._counts[priority] = self._counts.get(priority, 0) + 1
+
+    def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
+        self._counts[placement.pod.priority] -= 1
+
+
+class DefaultPreemption(PreEnqueuePlugin, PostFilterPlugin):
+    """When a pod fits nowhere, evict pods of lower priority from the node where that does the least harm."""
+
+    class Args(PluginArgs):
+        min_candidate_nodes_percentage: int = Field(default=10, ge=0, le=100)
+        min_candidate_nodes_absolute: int = Field(default=100, ge=0)
+
+        @model_validator(mode="after")
+        def _wants_a_candidate(self) -> Self:
+            if not (self.min_candidate_nodes_percentage or self.min_candidate_nodes_absolute):
+                raise ValueError("minCandidateNodesPercentage and minCandidateNodesAbsolute cannot both be 0")
+            return self
+
+    args: Args
+
+    def setup(self) -> None:
+        self._budgets = self.handle.shared(Budgets)
+        self._priorities = _Priorities()
+        self.handle.cluster.listen(self._priorities)
+        self._remembered: dict[Hashable, dict[int, Trial]] = {}
+
+    def pre_enqueue(self, pod: Pod) -> Status:
+        """Upstream holds a pod back here while its evictions are under way. Ours take no time."""
+        return SUCCESS
+
+    def post_filter(self, state: CycleState, pod: Pod, diagnosis: Diagnosis) -> Status | Preemption:
+        if pod.spec.preemption_policy == "Never":
+            return _NEVER
+        if self._awaits_victims(pod, diagnosis):
+            return _VICTIMS_LEAVING
+        failure = diagnosis.failure
+        hopeful = sum(nodes for each, nodes in failure.rejections.items() if each.status.code is Code.UNSCHEDULABLE)
+        reasons = {_NOT_HELPFUL: failure.nodes - hopeful} if hopeful < failure.nodes else {}
+        if hopeful and self._priorities.any_below(pod.priority):
+            trials = self._search(pod, diagnosis.resolvable_rows().tolist())
+            costs: list[tuple[Cost, int]] = [(each.cost, index) for index, each in enumerate(trials) if each.cost]
+            if costs:
+                best = trials[min(costs)[1]]
+                return Preemption(best.node.name, best.victims)
+            reasons |= Counter(reason for trial in trials for reason in trial.reasons)
+        elif hopeful:
+            reasons[NO_VICTIMS] = hopeful
+        return Status.unschedulable(f"preemption: {unavailable_message(failure.nodes, reasons)}")
+
+    def _awaits_victims(self, pod: Pod, diagnosis: Diagnosis) -> bool:
+        name = self.handle.nominated_node(pod)
+        if name is None or name not in self.handle.cluster:
+            return False
+        node = self.handle.cluster.node(name)
+        rejection = diagnosis.rejection(node)
+        if rejection is not None and rejection.status.code is Code.UNRESOLVABLE:
+            return False
+        return any(other.terminating and other.priority < pod.priority for other in node.pods)
+
+    def _search(self, pod: Pod, rows: list[int]) -> list[Trial]:
+        """Try nodes from a random one onwards, until enough would do and one of those breaks no budget."""
+        share = len(rows) * self.args.min_candidate_nodes_percentage // 100
+        wanted = max(share, self.args.min_candidate_nodes_absolute)
+        start = self.handle.random.randrange(len(rows)) if wanted < len(rows) else 0
+        trials, found, harmless = [], 0, False
+        for trial in self._trials(pod, rows[start:] + rows[:start]):
+            trials.append(trial)
+            if trial.cost:
+                found += 1
+                harmless = harmless or not trial.cost.budget_violations
+                if harmless and found >= wanted:
+                    break
+        return trials
+
+    def _trials(self, pod: Pod, rows: list[int]) -> Iterator[Trial]:
+        """A trial stands for every pod of this kind until its node or one of its budgets changes."""
+        handle, remembered = self.handle, self._remembered_for(pod)
+        for row in rows:
+            node, trial = handle.cluster.infos[row], remembered.get(row)
+            if handle.nominated_pods(node.name):
+                trial = try_node(handle, self._budgets, pod, node)
+            elif trial is None or trial.node is not node or (trial.allowances and _budgets_moved(trial)):
+                trial = remembered[row] = try_node(handle, self._budgets, pod, node)
+            yield trial
+
+    def _remembered_for(self, pod: Pod) -> dict[int, Trial]:
+        signature = self.handle.filter_signature(pod)
+        if signature is None:
+            return {}
+        if len(self._remembered) > _MOST_REMEMBERED_KINDS:
+            self._remembered.clear()
+        return self._remembered.setdefault((signature, pod.priority), {})
+
+
+def _budgets_moved(trial: Trial) -> bool:
+    return any(budget.allowed != allowed for budget, allowed in trial.allowances.items())

@@ -1,0 +1,105 @@
+"""The pods that a pod is spread against by default: those of its Services and of its controller."""
+
+from collections.abc import Hashable, Mapping
+
+from pydantic import Field
+
+from kss.framework import Handle, Kind, LabelSelector, Model, Pod
+
+
+class _PlainSelectorSpec(Model):
+    selector: dict[str, str] | None = None
+
+
+class _SelectorSpec(Model):
+    selector: LabelSelector | None = None
+
+
+class Service(Kind):
+    KIND = "Service"
+
+    spec: _PlainSelectorSpec = Field(default_factory=_PlainSelectorSpec)
+
+
+class _ReplicationControllerSpec(_PlainSelectorSpec):
+    template: Kind = Field(default_factory=Kind)
+
+
+class ReplicationController(Kind):
+    KIND = "ReplicationController"
+
+    spec: _ReplicationControllerSpec = Field(default_factory=_ReplicationControllerSpec)
+
+    @property
+    def selector(self) -> LabelSelector:
+        return LabelSelector(match_labels=self.spec.selector or self.spec.template.metadata.labels)
+
+
+class ReplicaSet(Kind):
+    API_GROUP = "apps"
+    KIND = "ReplicaSet"
+
+    spec: _SelectorSpec = Field(default_factory=_SelectorSpec)
+
+    @property
+    def selector(self) -> LabelSelector:
+        return self.spec.selector or LabelSelector()
+
+
+class StatefulSet(ReplicaSet):
+    KIND = "StatefulSet"
+
+
+_CONTROLLERS: Mapping[tuple[str, str], type[ReplicaSet | ReplicationController]] = {
+    ("v1", ReplicationController.KIND): ReplicationController,
+    ("apps/v1", ReplicaSet.KIND): ReplicaSet,
+    ("apps/v1", StatefulSet.KIND): StatefulSet,
+}
+
+
+class Peers:
+    """Finds the selector of a pod's default spread constraints."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+        # A Service is filed under one of the labels that it needs.
+        self._services: dict[tuple[str, str, str], list[Mapping[str, str]]] = {}
+        for service in handle.objects.of(Service):
+            if selector := service.spec.selector:
+                lists = [self._services.setdefault((service.namespace, *label), []) for label in selector.items()]
+                min(lists, key=len).append(selector)
+        self._controllers: dict[str, dict[tuple[str, str], LabelSelector]] = {}
+
+    def key(self, pod: Pod) -> Hashable | None:
+        """Equal for pods with the same selector, and None for some that have none."""
+        owner = pod.owner
+        controller = (owner.kind, owner.name) if owner and (owner.api_version, owner.kind) in _CONTROLLERS else None
+        labels = tuple(pod.labels.items()) if self._services else ()
+        return (pod.namespace, controller, labels) if controller or labels else None
+
+    def selector(self, pod: Pod) -> LabelSelector | None:
+        needed: dict[str, str] = {}
+        for label in pod.labels.items():
+            for selector in self._services.get((pod.namespace, *label), ()):
+                if selector.items() <= pod.labels.items():
+                    needed |= selector
+        controller = self._controller_selector(pod) or LabelSelector()
+        merged = LabelSelector(
+            match_labels=dict(sorted((needed | controller.match_labels).items())),
+            match_expressions=controller.match_expressions,
+        )
+        return None if merged.is_empty else merged
+
+    def lacks_controller(self, pod: Pod) -> bool:
+        """Whether the pod's controller would bear on its spreading, but is not in the input."""
+        owner = pod.owner
+        return bool(owner and (owner.api_version, owner.kind) in _CONTROLLERS and not self._controller_selector(pod))
+
+    def _controller_selector(self, pod: Pod) -> LabelSelector | None:
+        if pod.owner is None or (model := _CONTROLLERS.get((pod.owner.api_version, pod.owner.kind))) is None:
+            return None
+        known = self._controllers.setdefault(model.KIND, {})
+        # A run may add controllers as it goes.
+        for controller in self._handle.objects.of(model)[len(known) :]:
+            known[controller.namespace, controller.name] = controller.selector
+        return known.get((pod.namespace, pod.owner.name))

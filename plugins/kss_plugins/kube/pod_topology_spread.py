@@ -1,0 +1,157 @@
+"""Topology spread constraints."""
+
+import math
+from collections.abc import Hashable, Iterator
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from kss.framework import (
+    HOSTNAME,
+    MAX_SCORE,
+    ZONE,
+    CycleState,
+    FilterPlugin,
+    Ints,
+    Mask,
+    NodeBatch,
+    PluginArgs,
+    Pod,
+    PreFilterPlugin,
+    PreScorePlugin,
+    ScorePlugin,
+    Status,
+    TopologySpreadConstraint,
+)
+from kss_plugins.kube.domains import NO_DOMAIN
+from kss_plugins.kube.peers import Peers
+from kss_plugins.kube.spread_rules import Rule, SpreadRules
+from kss_plugins.kube.statuses import SKIP, SUCCESS
+
+_HARD = "DoNotSchedule"
+_SOFT = "ScheduleAnyway"
+_SYSTEM_SKEWS = {HOSTNAME: 3, ZONE: 5}
+_LEFT_OUT = -1
+
+_TOO_SKEWED = Status.unschedulable("node(s) didn't match pod topology spread constraints")
+_NO_LABEL = Status.unresolvable("node(s) didn't match pod topology spread constraints (missing required label)")
+_NO_CONTROLLER = (
+    "The input lacks the ReplicaSet or StatefulSet of these pods, so they are not spread by its selector. "
+    "Add `replicasets,statefulsets,services` to `kubectl get`."
+)
+
+
+class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
+    """Spread pods over zones, nodes or other domains, by their own constraints or else by the profile's."""
+
+    class Args(PluginArgs):
+        defaulting_type: Literal["System", "List"] = "System"
+        default_constraints: tuple[TopologySpreadConstraint, ...] = ()
+
+        @model_validator(mode="after")
+        def _defaults_are_usable(self) -> Self:
+            constraints = self.default_constraints
+            if constraints and self.defaulting_type == "System":
+                raise ValueError("defaultConstraints need defaultingType: List")
+            if any(each.label_selector is not None for each in constraints):
+                raise ValueError("remove labelSelector from defaultConstraints: it is worked out for each pod")
+            if len({(each.topology_key, each.when_unsatisfiable) for each in constraints}) < len(constraints):
+                raise ValueError("defaultConstraints repeat a topologyKey with the same whenUnsatisfiable")
+            return self
+
+    args: Args
+
+    def setup(self) -> None:
+        defaults = self.args.default_constraints
+        if self.args.defaulting_type == "System":
+            defaults = tuple(
+                TopologySpreadConstraint(topology_key=key, max_skew=skew, when_unsatisfiable="ScheduleAnyway")
+                for key, skew in _SYSTEM_SKEWS.items()
+            )
+        self._defaults = {
+            kind: [each for each in defaults if each.when_unsatisfiable == kind] for kind in (_HARD, _SOFT)
+        }
+        self._peers = Peers(self.handle)
+        self._spread = SpreadRules(self.handle)
+        self._compiled: dict[Hashable, tuple[tuple[Rule, ...], bool]] = {}
+
+    def retry_signature(self, pod: Pod) -> Hashable:
+        return tuple(
+            (rule.scope, rule.peers, rule.max_skew, rule.min_domains, _counts_itself(rule, pod))
+            for rule in self._rules(pod, _HARD)
+        )
+
+    def pre_filter(self, state: CycleState, pod: Pod) -> Status:
+        return SUCCESS if self._rules(pod, _HARD) else SKIP
+
+    def filter_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Iterator[tuple[Status, Mask]]:
+        passing = np.ones(len(nodes), np.bool_)
+        for rule in self._rules(pod, _HARD):
+            domains, counts = self._spread.counts(rule)
+            fewest = counts[domains.inhabited].min() if len(domains.inhabited) >= rule.min_domains else 0
+            ids = domains.ids[nodes.rows]
+            too_many = counts[ids] > fewest + rule.max_skew - _counts_itself(rule, pod)
+            for status, failing in ((_NO_LABEL, ids == NO_DOMAIN), (_TOO_SKEWED, too_many)):
+                failing &= passing
+                passing ^= failing
+                yield status, failing
+
+    def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
+        return SUCCESS if self._rules(pod, _SOFT) else SKIP
+
+    def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
+        """How crowded each node's domains are. A node that lacks a needed label is left out."""
+        rules = self._rules(pod, _SOFT)
+        scores = np.full(len(nodes), _LEFT_OUT, np.int64)
+        if rules:
+            keys = rules[0].scope.needed_keys
+            scored = self._spread.labelled[keys][nodes.rows] if keys else slice(None)
+            scores[scored] = self._crowding(rules, nodes.rows[scored])
+        return scores
+
+    def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
+        lowest, highest = scores[scores.argmin()], scores[scores.argmax()]
+        if lowest == _LEFT_OUT:
+            scored, normalized = scores != _LEFT_OUT, np.zeros_like(scores)
+            if highest != _LEFT_OUT:
+                normalized[scored] = self.normalize_scores(state, pod, nodes, scores[scored])
+            return normalized
+        return MAX_SCORE * (highest + lowest - scores) // highest if highest else scores + MAX_SCORE
+
+    def _crowding(self, rules: tuple[Rule, ...], rows: Ints) -> Ints:
+        total = np.zeros(len(rows))
+        for rule in rules:
+            domains, counts = self._spread.counts(rule)
+            ids = domains.ids[rows]
+            # A peer weighs more where there are more domains to choose from. "No label" counts as one of them.
+            choices = len(rows) if rule.scope.by_node else np.count_nonzero(np.bincount(ids))
+            crowding = counts[ids] * math.log(choices + 2) + (rule.max_skew - 1)
+            total += crowding if np.count_nonzero(ids) == len(ids) else crowding * (ids != NO_DOMAIN)
+        return (total + 0.5).astype(np.int64)
+
+    def _rules(self, pod: Pod, kind: str) -> tuple[Rule, ...]:
+        if pod.spec.topology_spread_constraints:
+            context: Hashable = pod.namespace
+        elif not self._defaults[kind] or (context := self._peers.key(pod)) is None:
+            return ()
+        key = (kind, pod.spec, context)
+        if key not in self._compiled:
+            self._compiled[key] = self._compile(pod, kind)
+        rules, lacks_controller = self._compiled[key]
+        if lacks_controller:
+            self.handle.notes.add(_NO_CONTROLLER, pod)
+        return rules
+
+    def _compile(self, pod: Pod, kind: str) -> tuple[tuple[Rule, ...], bool]:
+        if own := pod.spec.topology_spread_constraints:
+            constraints = [each for each in own if each.when_unsatisfiable == kind]
+            return self._spread.compile(pod, constraints, needs_every_key=True), False
+        selector = self._peers.selector(pod)
+        constraints = [each.changed(label_selector=selector) for each in self._defaults[kind]] if selector else []
+        rules = self._spread.compile(pod, constraints, needs_every_key=self.args.defaulting_type == "List")
+        return rules, self._peers.lacks_controller(pod)
+
+
+def _counts_itself(rule: Rule, pod: Pod) -> bool:
+    return rule.selector is not None and rule.selector.matches(pod.labels)

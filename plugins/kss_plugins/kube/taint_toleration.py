@@ -1,0 +1,72 @@
+"""Taints and tolerations."""
+
+from collections.abc import Hashable
+from functools import cache
+
+from kss.framework import (
+    CycleState,
+    Event,
+    FilterPlugin,
+    Ints,
+    Node,
+    NodeBatch,
+    NodeInfo,
+    Pod,
+    PodSpec,
+    PreFilterPlugin,
+    PreScorePlugin,
+    ScorePlugin,
+    Status,
+    scale_to_highest,
+)
+from kss_plugins.kube.node_memo import NodeMemo
+from kss_plugins.kube.statuses import SKIP, SUCCESS
+
+_SOFT = "PreferNoSchedule"
+_UNTOLERATED = Status.unresolvable("node(s) had untolerated taint(s)")
+
+
+class TaintToleration(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
+    """Keep a pod off nodes with taints that it does not tolerate, and avoid those with PreferNoSchedule ones."""
+
+    ignores_pods = True
+    retry_on = frozenset({Event.NODE_CHANGED})
+
+    def setup(self) -> None:
+        cluster = self.handle.cluster
+        self._any_tainted = NodeMemo[None, bool](cluster, lambda _: any(info.node.taints for info in cluster))
+        self._tolerations = cache(tolerations_of)
+
+    def pre_filter(self, state: CycleState, pod: Pod) -> Status:
+        return SUCCESS if self._any_tainted[None] else SKIP
+
+    def filter_signature(self, pod: Pod) -> Hashable:
+        return self._tolerations(pod.spec)
+
+    def filter(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
+        return SUCCESS if tolerates_node(pod.spec, node.node) else _UNTOLERATED
+
+    def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
+        return tolerates_node(pod.spec, node.node)
+
+    def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
+        return SUCCESS
+
+    def score_signature(self, pod: Pod) -> Hashable:
+        return self._tolerations(pod.spec)
+
+    def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
+        return sum(taint.effect == _SOFT and not pod.spec.tolerates(taint) for taint in node.node.taints)
+
+    def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
+        return scale_to_highest(scores, reverse=True)
+
+
+def tolerates_node(spec: PodSpec, node: Node) -> bool:
+    """Whether no taint keeps the pod off the node."""
+    return not node.taints or all(taint.effect == _SOFT or spec.tolerates(taint) for taint in node.taints)
+
+
+def tolerations_of(spec: PodSpec) -> frozenset[str]:
+    """Equal for specs that tolerate the same."""
+    return frozenset(toleration.fingerprint for toleration in spec.tolerations)

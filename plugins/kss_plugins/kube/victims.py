@@ -1,0 +1,83 @@
+"""Whom a pod would have to evict from one node."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from kss.framework import Handle, NodeInfo, Placement, Pod
+from kss_plugins.kube.disruption_budgets import Budget, Budgets
+
+NO_VICTIMS = "No preemption victims found for incoming pod"
+
+
+class Cost(NamedTuple):
+    """The harm that some evictions do. The fields are in the order that decides between nodes."""
+
+    budget_violations: int
+    highest_priority: int
+    priority_sum: int
+    victims: int
+    seniority: tuple[float, ...]
+    """Of the longest-running victim among those of the highest priority."""
+
+
+class Trial(NamedTuple):
+    """The outcome of trying preemption on a node: victims and their cost, or the reasons why it cannot help."""
+
+    node: NodeInfo
+    victims: Sequence[Pod] = ()
+    cost: Cost | None = None
+    reasons: tuple[str, ...] = ()
+    allowances: Mapping[Budget, int] = {}
+    """What the budgets that bore on it allowed at the time."""
+
+
+def try_node(handle: Handle, budgets: Budgets, pod: Pod, node: NodeInfo) -> Trial:
+    """Take off every pod of lower priority, then put back as many as can stay, the most important first."""
+    lower = sorted((each for each in node.placements if each.pod.priority < pod.priority), key=_importance)
+    if not lower:
+        return Trial(node, reasons=(NO_VICTIMS,))
+    cluster = handle.cluster
+    with cluster.transaction() as transaction:
+        for placement in lower:
+            cluster.remove(placement.pod)
+        if rejection := handle.check(pod, node.name):
+            return Trial(node, reasons=rejection.status.reasons)
+        protected, allowances = _protected(lower, budgets)
+        evicted = set()
+        for placement in sorted(lower, key=lambda each: each not in protected):
+            before = transaction.checkpoint()
+            cluster.put_back(placement)
+            if handle.check(pod, node.name):
+                transaction.rollback(before)
+                evicted.add(placement)
+    victims = [placement for placement in lower if placement in evicted]
+    if not victims:
+        return Trial(node, reasons=(NO_VICTIMS,))
+    # Priorities are shifted above zero, so that one more victim never lowers the sum.
+    priority_sum = sum(each.pod.priority + 2**31 for each in victims)
+    seniority = tuple(-part for part in _start(victims[0]))
+    cost = Cost(len(evicted & protected), victims[0].pod.priority, priority_sum, len(victims), seniority)
+    return Trial(node, [each.pod for each in victims], cost, allowances=allowances)
+
+
+def _protected(placements: Sequence[Placement], budgets: Budgets) -> tuple[set[Placement], dict[Budget, int]]:
+    """The pods whose eviction would break a budget if all went in this order, and what each budget allows."""
+    protected: set[Placement] = set()
+    left: dict[Budget, int] = {}
+    for placement in placements:
+        for budget in budgets.covering(placement.pod):
+            if not budget.has_charged_for(placement.pod):
+                left[budget] = left.get(budget, budget.allowed) - 1
+                if left[budget] < 0:
+                    protected.add(placement)
+    return protected, {budget: budget.allowed for budget in left}
+
+
+def _importance(placement: Placement) -> tuple[float, ...]:
+    return -placement.pod.priority, *_start(placement)
+
+
+def _start(placement: Placement) -> tuple[float, float]:
+    """Pods that the input shows as started come before all that start during the run."""
+    started = placement.pod.start_time
+    return (1, placement.time) if started is None else (0, started)

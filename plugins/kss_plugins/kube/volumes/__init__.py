@@ -1,0 +1,1 @@
+"""The plugins for volumes, and the storage objects that they read."""

@@ -1,0 +1,117 @@
+"""How many volumes a node can have attached."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from kss.framework import CycleState, Event, FilterPlugin, NodeInfo, Pod, PreFilterPlugin, Status
+from kss_plugins.kube.statuses import SKIP, SUCCESS
+from kss_plugins.kube.volumes.models import Claim, PodVolume, VolumeAttachment, VolumeSpec, source_of
+from kss_plugins.kube.volumes.storage import Storage
+
+_TOO_MANY = Status.unschedulable("node(s) exceed max volume count")
+_MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
+
+
+class _InTree(NamedTuple):
+    """An old volume type that a CSI driver has taken over."""
+
+    source: str
+    id_field: str
+    driver: str
+
+
+_IN_TREE = {
+    "kubernetes.io/aws-ebs": _InTree("awsElasticBlockStore", "volumeID", "ebs.csi.aws.com"),
+    "kubernetes.io/gce-pd": _InTree("gcePersistentDisk", "pdName", "pd.csi.storage.gke.io"),
+    "kubernetes.io/azure-disk": _InTree("azureDisk", "diskURI", "disk.csi.azure.com"),
+    "kubernetes.io/cinder": _InTree("cinder", "volumeID", "cinder.csi.openstack.org"),
+    "kubernetes.io/portworx-volume": _InTree("portworxVolume", "volumeID", "pxd.portworx.com"),
+}
+
+
+class _Attachment(NamedTuple):
+    provider: str
+    """A CSI driver, or an in-tree plugin."""
+    handle: str
+
+
+class NodeVolumeLimits(PreFilterPlugin, FilterPlugin):
+    """Keep a pod off nodes where its volumes would exceed what the CSINode allows for their driver."""
+
+    retry_on = frozenset({Event.POD_REMOVED, Event.NODE_CHANGED})
+
+    def setup(self) -> None:
+        self._storage = storage = self.handle.shared(Storage)
+        self._limits = {
+            name: {
+                each.name: each.allocatable.count for each in node.spec.drivers if each.allocatable.count is not None
+            }
+            for name, node in storage.csi_nodes.items()
+            if node.spec.drivers
+        }
+        self._lingering: dict[str, set[_Attachment]] = {}
+        for attachment in self.handle.objects.of(VolumeAttachment):
+            spec = attachment.spec
+            if (volume := storage.volumes.get(spec.source.persistent_volume_name)) and volume.spec.csi:
+                attached = _Attachment(spec.attacher, volume.spec.csi.volume_handle)
+                self._lingering.setdefault(spec.node_name, set()).add(attached)
+        self._attached: dict[int, tuple[NodeInfo, set[_Attachment], Counter[str]]] = {}
+
+    def pre_filter(self, state: CycleState, pod: Pod) -> Status:
+        if not (pod.spec.volumes and self._limits):
+            return SKIP
+        state[self.name] = wanted = frozenset(self._attachments(pod))
+        return SUCCESS if wanted else SKIP
+
+    def retry_signature(self, pod: Pod) -> Hashable:
+        return frozenset(self._attachments(pod)) if pod.spec.volumes else ()
+
+    def filter(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
+        limits = self._limits.get(node.name)
+        if not limits:
+            return SUCCESS
+        in_use, counts = self._on(node)
+        wanted = state.get(self.name) or self._attachments(pod)
+        added = [driver for driver, _ in self._by_driver(wanted, node) - in_use]
+        exceeds = any(driver in limits and counts[driver] + added.count(driver) > limits[driver] for driver in added)
+        return _TOO_MANY if exceeds else SUCCESS
+
+    def _on(self, node: NodeInfo) -> tuple[set[_Attachment], Counter[str]]:
+        """What the node's pods use, and how many volumes of each driver are attached, used or not."""
+        known = self._attached.get(node.row)
+        if known is None or known[0] is not node:
+            in_use = self._by_driver((each for pod in node.pods for each in self._attachments(pod)), node)
+            counts = Counter(driver for driver, _ in in_use.union(self._lingering.get(node.name, ())))
+            known = self._attached[node.row] = (node, in_use, counts)
+        return known[1:]
+
+    def _by_driver(self, attachments: Iterable[_Attachment], node: NodeInfo) -> set[_Attachment]:
+        """An in-tree volume counts for its CSI driver on a node that has migrated it."""
+        migrated = self._storage.csi_nodes[node.name].metadata.annotations.get(_MIGRATED_PLUGINS, "").split(",")
+        return {
+            _Attachment(_IN_TREE[each.provider].driver, each.handle)
+            if each.provider in _IN_TREE and each.provider in migrated
+            else each
+            for each in attachments
+        }
+
+    def _attachments(self, pod: Pod) -> Iterator[_Attachment]:
+        for volume in self._storage.pod_volumes(pod):
+            yield from _in_tree(volume)
+        for use in self._storage.uses(pod):
+            if use.claim is not None:
+                yield from self._of_claim(use.claim)
+
+    def _of_claim(self, claim: Claim) -> Iterator[_Attachment]:
+        if volume := self._storage.volume_of(claim):
+            csi = volume.spec.csi
+            yield from [_Attachment(csi.driver, csi.volume_handle)] if csi else _in_tree(volume.spec)
+        elif storage_class := self._storage.classes.get(claim.class_name):
+            yield _Attachment(storage_class.provisioner, f"{claim.namespace}/{claim.name}")
+
+
+def _in_tree(volume: PodVolume | VolumeSpec) -> Iterator[_Attachment]:
+    for plugin, kind in _IN_TREE.items():
+        if source := source_of(volume, kind.source):
+            yield _Attachment(plugin, str(source.get(kind.id_field)))

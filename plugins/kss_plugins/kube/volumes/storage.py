@@ -1,0 +1,150 @@
+"""The storage objects of a run, and the bindings that it makes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from kss.framework import Handle, Pod, PodSpec, Source, Status, validate
+from kss_plugins.kube.volumes.models import Claim, CsiNode, PodVolume, StorageClass, Volume
+
+_BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
+_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+_NO_CLAIM = (
+    "These pods use a PersistentVolumeClaim that the input lacks. "
+    "If it exists, add `pvc,pv,storageclasses,csinodes` to `kubectl get`."
+)
+
+
+class Use(NamedTuple):
+    """A pod's use of a claim, which the input may lack."""
+
+    name: str
+    claim: Claim | None
+    ephemeral: bool
+
+
+def not_found(kind: str, name: str) -> Status:
+    return Status.unresolvable(f'{kind} "{name}" not found')
+
+
+class Storage:
+    """One for a run, shared by the volume plugins."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._notes = handle.notes
+        self._objects = objects = handle.objects
+        self.classes = {each.name: each for each in objects.of(StorageClass)}
+        self.volumes = {each.name: each for each in objects.of(Volume)}
+        self.csi_nodes = {each.name: each for each in objects.of(CsiNode)}
+        self._claims: dict[tuple[str, str], Claim] = {}
+        self._claims_read = 0
+        self._bindings: dict[tuple[str, str], Volume] = {}
+        self._taken: set[str] = set()
+        self._pod_volumes: dict[PodSpec, Sequence[PodVolume]] = {}
+        self._reserved: dict[tuple[str, str], list[Volume]] = {}
+        self._unclaimed: dict[str, dict[tuple[str, str] | None, list[Volume]]] = {}
+        for volume in self.volumes.values():
+            if reference := volume.spec.claim_ref:
+                self._reserved.setdefault((reference.namespace, reference.name), []).append(volume)
+            elif volume.status.phase in ("", "Available"):
+                for label in _labels_needed(volume):
+                    self._unclaimed.setdefault(volume.class_name, {}).setdefault(label, []).append(volume)
+
+    def pod_volumes(self, pod: Pod) -> Sequence[PodVolume]:
+        if pod.spec not in self._pod_volumes:
+            where = Source(f"pod {pod.key}").at("spec", "volumes")
+            volumes = [validate(PodVolume, each, where.at(index)) for index, each in enumerate(pod.spec.volumes)]
+            self._pod_volumes[pod.spec] = volumes
+        return self._pod_volumes[pod.spec]
+
+    def uses(self, pod: Pod) -> Iterator[Use]:
+        for volume in self.pod_volumes(pod):
+            if volume.persistent_volume_claim:
+                name = volume.persistent_volume_claim.claim_name
+                yield Use(name, self._claim(pod.namespace, name), False)
+            elif volume.ephemeral:
+                name = f"{pod.name}-{volume.name}"
+                claim = self._claim(pod.namespace, name)
+                yield Use(name, claim or self._create(volume.ephemeral.volume_claim_template, pod, name), True)
+
+    def claim_keys(self, pod: Pod) -> tuple[tuple[str, str], ...]:
+        return tuple((pod.namespace, use.name) for use in self.uses(pod)) if pod.spec.volumes else ()
+
+    def refuse_for_missing_claim(self, pod: Pod, name: str) -> Status:
+        self._notes.add(_NO_CLAIM, pod)
+        return not_found("persistentvolumeclaim", name)
+
+    def is_bound(self, claim: Claim) -> bool:
+        if claim.key in self._bindings:
+            return True
+        return bool(claim.spec.volume_name) and _BIND_COMPLETED in claim.metadata.annotations
+
+    def volume_of(self, claim: Claim) -> Volume | None:
+        return self._bindings.get(claim.key) or self.volumes.get(claim.spec.volume_name)
+
+    def waits_for_consumer(self, claim: Claim) -> bool:
+        """Whether the claim is one that the scheduler binds."""
+        storage_class = self.classes.get(claim.class_name)
+        if storage_class is None or claim.spec.volume_name:
+            return False
+        return storage_class.volume_binding_mode == "WaitForFirstConsumer"
+
+    def bind(self, claim: Claim, volume: Volume) -> None:
+        self._bindings[claim.key] = volume
+        self._taken.add(volume.name)
+
+    def unbind(self, claim: Claim) -> None:
+        self._taken.discard(self._bindings.pop(claim.key).name)
+
+    def may_match(self, claim: Claim) -> bool:
+        """Whether any existing volume is a candidate for the claim."""
+        return claim.class_name in self._unclaimed or claim.key in self._reserved
+
+    def match(self, claim: Claim, labels: Mapping[str, str], besides: Sequence[Volume]) -> Volume | None:
+        """The volume reserved for a claim, or else the smallest free one that suits it, for a node with these labels."""
+        for volume in self._reserved.get(claim.key, ()):
+            is_its_own = volume.spec.claim_ref and volume.spec.claim_ref.uid in ("", claim.metadata.uid)
+            if is_its_own and volume.class_name == claim.class_name and volume.holds(claim):
+                return volume if volume.reaches(labels) else None
+        by_label, selector = self._unclaimed.get(claim.class_name, {}), claim.spec.selector
+        suitable = (
+            volume
+            for label in (None, *labels.items())
+            for volume in by_label.get(label, ())
+            if volume.name not in self._taken
+            and all(volume is not other for other in besides)
+            and volume.holds(claim)
+            and set(claim.spec.access_modes) <= set(volume.spec.access_modes)
+            and (selector is None or selector.matches(volume.metadata.labels))
+            and volume.reaches(labels)
+        )
+        return min(suitable, key=lambda volume: (volume.size, volume.name), default=None)
+
+    def _claim(self, namespace: str, name: str) -> Claim | None:
+        if (namespace, name) not in self._claims:
+            # A StatefulSet that grows during the run brings new claims.
+            claims = self._objects.of(Claim)
+            self._claims |= {each.key: each for each in claims[self._claims_read :]}
+            self._claims_read = len(claims)
+        return self._claims.get((namespace, name))
+
+    def _create(self, template: Claim, pod: Pod, name: str) -> Claim:
+        """Do the job of the ephemeral volume controller."""
+        spec = template.spec
+        defaults = [each for each in self.classes.values() if each.metadata.annotations.get(_DEFAULT_CLASS) == "true"]
+        if spec.storage_class_name is None and defaults:
+            newest = max(defaults, key=lambda each: each.metadata.creation_timestamp or "")
+            spec = spec.changed(storage_class_name=newest.name)
+        claim = template.changed(metadata=template.metadata.changed(name=name, namespace=pod.namespace), spec=spec)
+        self._claims[claim.key] = claim
+        return claim
+
+
+def _labels_needed(volume: Volume) -> Iterator[tuple[str, str] | None]:
+    """Labels of which a node must have one to reach the volume. None stands for any node."""
+    required = volume.spec.node_affinity.required
+    if required is None:
+        yield None
+        return
+    for term in required.node_selector_terms:
+        listed = next((each for each in term.match_expressions if each.operator == "In"), None)
+        yield from [(listed.key, value) for value in listed.values] if listed else [None]
