@@ -76,4 +76,5 @@ def _deviation(fractions: NDArray[np.float64], present: Mask) -> NDArray[np.floa
     squares = (fractions - fractions.sum(axis=0) / count) ** 2
     # Scores are truncated, so a pair takes the exact formula, as upstream: the general one differs in the last bit.
     of_pair = (fractions.max(axis=0) - fractions.min(axis=0, where=present, initial=1)) / 2
-    return np.where(count == 2, of_pair, np.sqrt((squares * present).sum(axis=0) / count))
+    deviation: NDArray[np.float64] = np.where(count == 2, of_pair, np.sqrt((squares * present).sum(axis=0) / count))
+    return deviation

@@ -79,5 +79,7 @@ def _importance(placement: Placement) -> tuple[float, ...]:
 
 def _start(placement: Placement) -> tuple[float, float]:
     """Pods that the input shows as started come before all that start during the run."""
-    started = placement.pod.start_time
-    return (1, placement.time) if started is None else (0, started)
+    pod = placement.pod
+    if pod.start_time is None or placement.time or placement.node != pod.node_name:
+        return 1, placement.time
+    return 0, pod.start_time

@@ -100,7 +100,7 @@ class Storage:
         return claim.class_name in self._unclaimed or claim.key in self._reserved
 
     def match(self, claim: Claim, labels: Mapping[str, str], besides: Sequence[Volume]) -> Volume | None:
-        """The volume reserved for a claim, or else the smallest free one that suits it, for a node with these labels."""
+        """The volume reserved for a claim, or else the smallest free one that suits it and the node's labels."""
         for volume in self._reserved.get(claim.key, ()):
             is_its_own = volume.spec.claim_ref and volume.spec.claim_ref.uid in ("", claim.metadata.uid)
             if is_its_own and volume.class_name == claim.class_name and volume.holds(claim):
