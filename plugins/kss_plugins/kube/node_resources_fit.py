@@ -96,10 +96,11 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
     def _find_demands(self, spec: PodSpec) -> tuple[tuple[str, int], ...]:
         """What the filter checks, in the order that upstream gives its reasons."""
         requests, usual = spec.requests, (CPU, MEMORY, EPHEMERAL_STORAGE)
-        others = sorted(name for name in requests if name not in (*usual, PODS) and not self._ignores(name))
+        others = sorted(name for name in requests if name not in (*usual, PODS) and not self.ignores(name))
         return tuple((name, requests[name]) for name in (*usual, *others) if requests.get(name))
 
-    def _ignores(self, resource: str) -> bool:
+    def ignores(self, resource: str) -> bool:
+        """Whether the arguments exempt a resource from the filter. Only an extended resource can be."""
         extended = "/" in resource and "kubernetes.io/" not in resource
         return extended and (
             resource in self.args.ignored_resources or resource.partition("/")[0] in self.args.ignored_resource_groups
