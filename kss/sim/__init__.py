@@ -1,0 +1,1 @@
+"""The runs: filling a cluster, replaying a trace, and what they record."""

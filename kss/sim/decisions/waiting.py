@@ -1,0 +1,103 @@
+"""The jobs that wait, and whether each could start now."""
+
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+from kss.framework.cycle_state import CycleState
+from kss.objects.jobs import Job, job_of
+from kss.objects.pod import Pod
+from kss.scheduler.scheduler import Scheduler
+from kss.sim.decisions.reasons import GpuShortage, room_for
+
+_JOBS_LISTED = 50
+_KINDS_LISTED = 10
+
+
+@dataclass(slots=True, eq=False)
+class WaitingJob:
+    name: str
+    kind: Hashable
+    pods: dict[Pod, None] = field(default_factory=dict)
+
+    @property
+    def pod(self) -> Pod:
+        return next(iter(self.pods))
+
+
+class WaitingJobs:
+    """Keeps alike jobs together, so that describing a backlog costs no more as it grows. Judging changes nothing."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._shortage = GpuShortage(scheduler.cluster)
+        self._jobs: dict[Pod | Job, WaitingJob] = {}
+        self._kinds: dict[Hashable, OrderedDict[WaitingJob, None]] = {}
+        """Not plain dicts, which are slow to find their first key after many have left."""
+
+    def __len__(self) -> int:
+        return len(self._jobs)
+
+    def add(self, pod: Pod) -> None:
+        spread = job_of(pod)
+        job = self._jobs.get(spread or pod)
+        if job is None:
+            name = f"{spread.namespace}/{spread.name}" if spread else pod.key
+            job = self._jobs[spread or pod] = WaitingJob(name, (self._likeness(pod), spread.size if spread else 1))
+            self._kinds.setdefault(job.kind, OrderedDict())[job] = None
+        job.pods[pod] = None
+
+    def discard(self, pod: Pod) -> None:
+        key = job_of(pod) or pod
+        if job := self._jobs.get(key):
+            job.pods.pop(pod, None)
+            if not job.pods:
+                del self._jobs[key], self._kinds[job.kind][job]
+                if not self._kinds[job.kind]:
+                    del self._kinds[job.kind]
+
+    def entries(self) -> Iterator[dict[str, Any]]:
+        """Each job, oldest first. In a long backlog the oldest of a kind stands for all of it, for the first kinds."""
+        if len(self._jobs) <= _JOBS_LISTED:
+            listed = [(job, 1) for job in self._jobs.values()]
+        else:
+            listed = [(next(iter(jobs)), len(jobs)) for jobs in islice(self._kinds.values(), _KINDS_LISTED)]
+        obstacles: dict[Hashable, str | None] = {}
+        for job, count in listed:
+            key = job.kind, len(job.pods)
+            if key not in obstacles:
+                obstacles[key] = self.obstacle(job.pod, len(job.pods))
+            why = obstacles[key] or f"it fits, but is held back: {self._scheduler.why_pending(job.pod) or 'not tried'}"
+            yield {"job": job.name, "count": count, "feasible": obstacles[key] is None, "why": why}
+
+    def obstacle(self, pod: Pod, pods: int) -> str | None:
+        """Why this many such pods do not fit the cluster as it stands, or None if they do."""
+        profile, cluster = self._scheduler.profile_of(pod), self._scheduler.cluster
+        if profile is None:
+            return str(self._scheduler.why_pending(pod))
+        if shortage := self._shortage.describe(pod, pods):
+            return shortage
+        feasible, diagnosis = profile.filters.run(CycleState(), pod, None, False)
+        if diagnosis is not None:
+            return str(diagnosis.failure)
+        room = room_for(pod, list(cluster.batch(feasible.nonzero()[0][:pods])), pods)
+        return f"needs room for {pods} pods; there is room for {room}" if room < pods else None
+
+    def verdicts(self, pod: Pod) -> list[dict[str, Any]]:
+        """Every node's answer to a pod."""
+        profile = self._scheduler.profile_of(pod) or self._scheduler.default_profile
+        _, diagnosis = profile.filters.run(CycleState(), pod, None, True)
+        assert diagnosis is not None
+        return [
+            {"name": node.name, "feasible": False, "plugin": rejection.plugin, "reasons": rejection.status.reasons}
+            if (rejection := diagnosis.rejection(node))
+            else {"name": node.name, "feasible": True}
+            for node in self._scheduler.cluster
+        ]
+
+    def _likeness(self, pod: Pod) -> Hashable:
+        profile = self._scheduler.profile_of(pod)
+        signature = profile.handle.retry_signature(pod) if profile else None
+        return pod if signature is None else signature

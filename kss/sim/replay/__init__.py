@@ -1,0 +1,1 @@
+"""Arrivals and departures in virtual time."""

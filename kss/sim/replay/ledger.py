@@ -1,0 +1,185 @@
+"""The history of a replay, from which every figure is worked out afterwards."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from kss.cluster.node_info import NodeInfo, Placement
+from kss.cluster.pricing import hourly_price
+from kss.cluster.state import Cluster
+from kss.framework.events import Observer
+from kss.framework.outcomes import Evaluation
+from kss.objects.jobs import Job, job_of
+from kss.objects.node import Node
+from kss.objects.pod import Pod
+
+State = Literal["pending", "running", "finished"]
+
+
+def is_daemon(pod: Pod) -> bool:
+    return pod.owner is not None and pod.owner.kind == "DaemonSet"
+
+
+@dataclass(slots=True, eq=False)
+class JobRun:
+    """What counts once in waits and latencies: a pod, or all the pods of a spread job."""
+
+    pod: Pod
+    """Its first pod, whose priority and tenant it has."""
+    index: int
+    submitted: float
+    started: float | None = None
+    """When it last came to have no pending pod."""
+    finished: float | None = None
+    ever_started: bool = False
+    pending_pods: int = 0
+    running_pods: int = 0
+    waiting_since: float = 0.0
+
+    @property
+    def latency(self) -> float | None:
+        return None if self.finished is None else self.finished - self.submitted
+
+
+@dataclass(slots=True, eq=False)
+class Stint:
+    """One stay of a pod on a node."""
+
+    pod: Pod
+    node: str
+    gpus: tuple[int, ...]
+    milli_each: int
+    hourly_price: float
+    job: JobRun | None
+    start: float
+    end: float = math.inf
+    evicted: bool = False
+    preempted: bool = False
+    """Evicted to make room for another pod."""
+
+
+@dataclass(slots=True, eq=False)
+class PodRun:
+    """What became of a pod. After an eviction it starts from the beginning, and these tell of its last start."""
+
+    pod: Pod
+    job: JobRun | None
+    """None for a DaemonSet's pod, which belongs to its node."""
+    submitted: float
+    stint: Stint | None = None
+    finished: float | None = None
+    evictions: int = 0
+    message: str | None = None
+    """Why it is pending at the end."""
+
+    @property
+    def node(self) -> str | None:
+        return self.stint.node if self.stint else None
+
+    @property
+    def gpus(self) -> tuple[int, ...]:
+        return self.stint.gpus if self.stint else ()
+
+    @property
+    def started(self) -> float | None:
+        return self.stint.start if self.stint else None
+
+    @property
+    def state(self) -> State:
+        if self.finished is not None:
+            return "finished"
+        return "running" if self.stint else "pending"
+
+
+@dataclass(slots=True, eq=False)
+class NodeSpan:
+    """The time for which a node was in the cluster, unchanged."""
+
+    node: Node
+    start: float
+    end: float = math.inf
+
+
+class Ledger(Observer):
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._clock = cluster.clock
+        self.pods: dict[Pod, PodRun] = {}
+        self.jobs: list[JobRun] = []
+        self.stints: list[Stint] = []
+        self.waits: list[tuple[int, float, float]] = []
+        """A job's index, and a time from which and to which it waited."""
+        self.node_spans = [NodeSpan(info.node, self._clock.now) for info in cluster]
+        self._open_spans = {span.node.name: span for span in self.node_spans}
+        self._spread_jobs: dict[Job, JobRun] = {}
+
+    def pod_submitted(self, pod: Pod) -> None:
+        job = self._job_for(pod)
+        self.pods[pod] = PodRun(pod, job, self._clock.now)
+        self._count(job, pending=1)
+
+    def pod_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
+        pod, run = placement.pod, self.pods[placement.pod]
+        price = hourly_price(pod, self._cluster.node(placement.node).node)
+        run.stint = Stint(pod, placement.node, placement.gpus, placement.milli_each, price, run.job, self._clock.now)
+        self.stints.append(run.stint)
+        self._count(run.job, pending=-1, running=1)
+
+    def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
+        run = self.pods[placement.pod]
+        assert run.stint is not None
+        run.stint.end, run.stint.evicted, run.stint.preempted = self._clock.now, True, by is not None
+        run.stint = None
+        run.evictions += 1
+        self._count(run.job, pending=1, running=-1)
+
+    def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
+        run = self.pods[pod]
+        run.finished = self._clock.now
+        if run.stint is None:
+            self._count(run.job, pending=-1)
+        else:
+            run.stint.end = run.finished
+            self._count(run.job, running=-1)
+
+    def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        if old is not None:
+            self._open_spans.pop(old.name).end = self._clock.now
+        if new is not None:
+            self._open_spans[new.name] = NodeSpan(new.node, self._clock.now)
+            self.node_spans.append(self._open_spans[new.name])
+
+    def close(self, why_pending: Callable[[Pod], str]) -> None:
+        """End the books: whoever still waits, waits for ever."""
+        self.waits += [(job.index, job.waiting_since, math.inf) for job in self.jobs if job.pending_pods]
+        for run in self.pods.values():
+            if run.stint is None and run.finished is None:
+                run.message = why_pending(run.pod)
+
+    def _job_for(self, pod: Pod) -> JobRun | None:
+        if is_daemon(pod):
+            return None
+        spread = job_of(pod)
+        if spread is not None and spread in self._spread_jobs:
+            return self._spread_jobs[spread]
+        job = JobRun(pod, len(self.jobs), self._clock.now)
+        self.jobs.append(job)
+        if spread is not None:
+            self._spread_jobs[spread] = job
+        return job
+
+    def _count(self, job: JobRun | None, pending: int = 0, running: int = 0) -> None:
+        if job is None:
+            return
+        now, was_waiting = self._clock.now, job.pending_pods > 0
+        job.pending_pods += pending
+        job.running_pods += running
+        if job.pending_pods and not was_waiting:
+            job.waiting_since, job.started = now, None
+        elif was_waiting and not job.pending_pods:
+            if now > job.waiting_since:
+                self.waits.append((job.index, job.waiting_since, now))
+            if running > 0:
+                job.started, job.ever_started = now, True
+        job.finished = None if job.pending_pods or job.running_pods else now
