@@ -1,33 +1,46 @@
 """The pods of a run as a whole, for policies that plan for the typical next pod."""
 
 from collections import Counter
-from collections.abc import Sequence
 from functools import cached_property
 
 from kss.cluster.fragmentation import Fragmentation
 from kss.cluster.pod_types import PodType, count_types, typical_types
 from kss.objects.gpu import GpuHardware
-from kss.objects.node import Node
 from kss.objects.pod import Pod
-from kss.objects.simon import TypicalPodsConfig
+from kss.objects.scenario import Scenario
+from kss.objects.snapshot import SnapshotHeader
 
 
 class Workload:
     """Never changes. A run that changes its workload takes a new one, and forgets all cached answers."""
 
-    def __init__(self, pods: Sequence[Pod], nodes: Sequence[Node], config: TypicalPodsConfig | None = None) -> None:
-        self.pods = pods
-        """In input order, which need not be the order of arrival."""
-        self._nodes = nodes
-        self._config = config
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+
+    @cached_property
+    def pods(self) -> list[Pod]:
+        """In input order, which need not be the order of arrival. DaemonSets' pods belong to their nodes, not here."""
+        return [pod for pod in self._scenario.pods if not pod.is_daemon]
+
+    @cached_property
+    def usual_hardware(self) -> GpuHardware:
+        """The commonest kind of GPU node, for which requests by GPU memory are sized."""
+        counts = Counter(node.gpu for node in self._scenario.nodes if node.gpu.devices)
+        return max(counts, key=counts.__getitem__, default=GpuHardware())
 
     @cached_property
     def types(self) -> Counter[PodType]:
-        """How many pods there are of each type. Requests by GPU memory are sized for the commonest device."""
-        hardware = Counter(node.gpu for node in self._nodes if node.gpu.devices)
-        return count_types(self.pods, max(hardware, key=hardware.__getitem__, default=GpuHardware()))
+        """How many pods there are of each type."""
+        return count_types(self.pods, self.usual_hardware)
 
     @cached_property
     def fragmentation(self) -> Fragmentation:
         """The measure of fragmentation for the most popular types."""
-        return Fragmentation(typical_types(self.types, self._config))
+        scenario = self._scenario
+        for header in scenario.objects.of(SnapshotHeader):
+            if header.pods == len(scenario.pods):
+                return Fragmentation(
+                    {PodType(t.cpu, t.milli, t.devices, t.models): t.weight for t in header.typical_pods}
+                )
+        config = scenario.simon.spec.custom_config.typical_pods_config if scenario.simon else None
+        return Fragmentation(typical_types(self.types, config))

@@ -8,12 +8,15 @@ from kss.cluster.pod_types import PodType, scoring_cpu
 from kss.cluster.pricing import hourly_price
 from kss.cluster.state import Cluster, ClusterListener
 from kss.cluster.table import Ints, Mask, NodeBatch
+from kss.cluster.topology import Topology
+from kss.cluster.topology.hierarchy import Hierarchy, Level
 from kss.cluster.transaction import Transaction
 from kss.cluster.workload import Workload
 from kss.errors import InputError, suggest
 from kss.framework.cycle_state import CycleState
 from kss.framework.device_fit import DeviceFit
 from kss.framework.events import Event, Observer
+from kss.framework.gangs import gang_directory
 from kss.framework.handle import Attempt, Handle
 from kss.framework.normalize import scale_to_highest, scale_to_range
 from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption, Rejection, unavailable_message
@@ -36,6 +39,7 @@ from kss.framework.points import (
     ReservePlugin,
     ScorePlugin,
 )
+from kss.framework.scaler import Estimate, Observation, Scaler
 from kss.framework.status import Code, Status
 from kss.objects.constraints import (
     NodeAffinityRules,
@@ -47,6 +51,8 @@ from kss.objects.constraints import (
 )
 from kss.objects.containers import Container
 from kss.objects.documents import Document, Objects, Source, validate
+from kss.objects.gangs.gang import DEFAULT_QUEUE, Constraint, Gang, Member, Subgroup
+from kss.objects.gangs.queues import KaiQueue
 from kss.objects.gpu import NVIDIA_GPU, WHOLE_GPU, GpuHardware, GpuRequest
 from kss.objects.jobs import Job, job_of
 from kss.objects.keys import HOSTNAME, REGION, ZONE
@@ -60,6 +66,7 @@ from kss.objects.times import Duration, parse_timestamp
 
 __all__ = [
     "CPU",
+    "DEFAULT_QUEUE",
     "EPHEMERAL_STORAGE",
     "HOSTNAME",
     "MAX_SCORE",
@@ -75,6 +82,7 @@ __all__ = [
     "Cluster",
     "ClusterListener",
     "Code",
+    "Constraint",
     "Container",
     "CycleState",
     "DeviceFit",
@@ -82,21 +90,27 @@ __all__ = [
     "Diagnosis",
     "Document",
     "Duration",
+    "Estimate",
     "Evaluation",
     "Event",
     "Failure",
     "FilterPlugin",
     "Fragmentation",
+    "Gang",
     "GpuHardware",
     "GpuRequest",
     "GroupPlugin",
     "Handle",
+    "Hierarchy",
     "InputError",
     "Ints",
     "Job",
+    "KaiQueue",
     "Kind",
     "LabelSelector",
+    "Level",
     "Mask",
+    "Member",
     "Model",
     "Node",
     "NodeAffinityRules",
@@ -105,6 +119,7 @@ __all__ = [
     "NodeSelector",
     "ObjectMeta",
     "Objects",
+    "Observation",
     "Observer",
     "OwnerReference",
     "PermitPlugin",
@@ -129,18 +144,22 @@ __all__ = [
     "Rejection",
     "Requirement",
     "ReservePlugin",
+    "Scaler",
     "ScorePlugin",
     "Source",
     "Status",
+    "Subgroup",
     "Taint",
     "Timer",
     "Toleration",
+    "Topology",
     "TopologySpreadConstraint",
     "Transaction",
     "Workload",
     "amounts",
     "fitting_devices",
     "format_amount",
+    "gang_directory",
     "hourly_price",
     "job_of",
     "parse_quantity",

@@ -56,6 +56,10 @@ class Plugin:
         """
         return None
 
+    def explain(self, pod: Pod) -> str | None:
+        """A sentence for `kss explain` on what keeps a pod pending, beyond what the filters say."""
+        return None
+
     def report(self) -> Mapping[str, Any]:
         """Figures for the result's `reports`: numbers, or tables as lists of flat mappings, under camelCase keys."""
         return {}

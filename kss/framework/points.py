@@ -76,6 +76,10 @@ class FilterPlugin(Plugin):
         """
         return None
 
+    def ignores(self, resource: str) -> bool:
+        """Whether it was told to leave a resource unchecked, in which case the engine will not check it either."""
+        return False
+
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
         """A quick test that spares the queue a hopeless retry. False only if the filter is sure to reject.
 

@@ -95,6 +95,10 @@ class Pod:
     def key(self) -> str:
         return f"{self.namespace}/{self.name}"
 
+    @property
+    def is_daemon(self) -> bool:
+        return self.owner is not None and self.owner.kind == "DaemonSet"
+
     def to_manifest(self) -> dict[str, Any]:
         """A manifest that reads back as this pod."""
         annotations = dict(self.annotations)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kss.cluster.node_info import NodeInfo
 from kss.cluster.table import Ints
+from kss.cluster.topology import Topology
 from kss.cluster.workload import Workload
 from kss.framework.cycle_state import CycleState
 from kss.framework.events import Observer
@@ -18,7 +19,6 @@ from kss.objects.pod import Pod
 from kss.scheduler.attempt import GroupAttempt
 
 if TYPE_CHECKING:
-    from kss.cluster.topology import Topology
     from kss.scheduler.profile import Profile
     from kss.scheduler.scheduler import Scheduler
 
@@ -26,8 +26,6 @@ T = TypeVar("T")
 
 
 def _topology(handle: Handle) -> Topology:
-    from kss.cluster.topology import Topology
-
     return Topology(handle.cluster, handle.objects)
 
 
@@ -40,6 +38,10 @@ class ProfileHandle:
         self.objects = scheduler.objects
         self.notes = scheduler.notes
         self.random = scheduler.random
+
+    @property
+    def timed(self) -> bool:
+        return self._scheduler.timed
 
     @property
     def workload(self) -> Workload:
@@ -72,7 +74,7 @@ class ProfileHandle:
         return self._profile.filters.check(pod, node)
 
     def filter_signature(self, pod: Pod) -> Hashable | None:
-        return self._profile.filters.signature(pod)
+        return self._profile.filters.signature(pod) if self._scheduler.cache else None
 
     def retry_signature(self, pod: Pod) -> Hashable | None:
         return self._profile.filters.screen(CycleState(), pod).likeness(pod)

@@ -71,7 +71,7 @@ def resolve_plugins(sets: PluginSets, registry: Registry, source: Source, notes:
         return _read(written[point] or PluginSet(), POINTS.get(point, Plugin), registry, source.at(point), notes)
 
     enabled, disabled = read("multiPoint")
-    everywhere = _without({name: weight for name, weight in _DEFAULTS.items() if name in registry}, disabled) | enabled
+    everywhere = _without(_DEFAULTS, disabled) | enabled
     resolved = {}
     for point, interface in POINTS.items():
         enabled, disabled = read(point)

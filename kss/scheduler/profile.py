@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kss.cluster.devices import devices_suit, tightest_devices
+from kss.cluster.devices import devices_suit, imposed_devices, tightest_devices
 from kss.cluster.node_info import NodeInfo
 from kss.cluster.table import Ints
 from kss.errors import PluginError
@@ -17,8 +17,9 @@ from kss.framework.cycle_state import CycleState
 from kss.framework.device_fit import DeviceFit
 from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption
 from kss.framework.plugin import Plugin
-from kss.framework.status import Code
+from kss.framework.status import Code, Status
 from kss.objects.documents import Source
+from kss.objects.gpu import NVIDIA_GPU
 from kss.objects.pod import Pod
 from kss.scheduler.blame import broken_contract, expect_status
 from kss.scheduler.filtering import Filters
@@ -29,6 +30,18 @@ from kss.scheduler.scoring import Scorers
 
 if TYPE_CHECKING:
     from kss.scheduler.scheduler import Scheduler
+
+
+class _ShareFit(DeviceFit):
+    """For a profile that ignores nvidia.com/gpu: guards devices only against pods that ask in another way."""
+
+    name = DeviceFit.name
+
+    def pre_filter(self, state: CycleState, pod: Pod) -> Status:
+        return Status.skip() if NVIDIA_GPU in pod.requests else super().pre_filter(state, pod)
+
+    def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
+        return NVIDIA_GPU in pod.requests or super().may_fit(pod, node)
 
 
 class Profile:
@@ -51,8 +64,10 @@ class Profile:
         self._selectors: list[points.DeviceSelector] = self._at("selectDevices")
 
         pre_filters, filters = self._at("preFilter"), self._at("filter")
+        self._overcommits_gpus = False
         if not any(isinstance(plugin, DeviceFit) for plugin in filters):
-            guard = self._create(DeviceFit)
+            self._overcommits_gpus = any(plugin.ignores(NVIDIA_GPU) for plugin in filters)
+            guard = self._create(_ShareFit if self._overcommits_gpus else DeviceFit)
             pre_filters, filters = [*pre_filters, guard], [*filters, guard]
         self.filters = Filters(pre_filters, filters, self._cluster, scheduler.cache, scheduler.nominations)
         weights = dict(zip(self._at("score"), plan.plugins["score"].values(), strict=True))
@@ -96,6 +111,9 @@ class Profile:
     def select_devices(self, pod: Pod, node: NodeInfo) -> tuple[int, ...]:
         if not pod.gpu.devices:
             return ()
+        if self._overcommits_gpus and NVIDIA_GPU in pod.requests:
+            self._scheduler.notes.add(f"Profile {self.name} ignores {NVIDIA_GPU}, so it may over-commit GPUs.", pod)
+            return imposed_devices(pod, node)
         if self._selectors and not pod.gpu.indices:
             chosen = self._selectors[0].select_devices(pod, node)
             if chosen is not None:

@@ -43,8 +43,7 @@ class Scheduler:
 
     def __init__(self, scenario: Scenario, settings: Settings | None = None, clock: Clock | None = None) -> None:
         settings = settings or Settings()
-        experiment = scenario.simon.spec.custom_config if scenario.simon else None
-        own_seed = experiment.workload_tuning_config.seed if experiment else 0
+        own_seed = scenario.simon.spec.custom_config.workload_tuning_config.seed if scenario.simon else 0
         self.seed = own_seed if settings.seed is None else settings.seed
         self.random = Random(self.seed)
         self.notes = scenario.notes.copy()
@@ -52,9 +51,11 @@ class Scheduler:
         self.policy = load_policy(settings, self.notes)
         self.cluster = Cluster(scenario.nodes, clock)
         self.clock = self.cluster.clock
-        self.workload = Workload(scenario.pods, scenario.nodes, experiment.typical_pods_config if experiment else None)
+        self.workload = Workload(scenario)
         self.preempts = True
         """Whether PostFilter runs."""
+        self.timed = False
+        """Whether time passing means anything to the user, as in a replay, or only lets the cluster settle."""
         self.requeues_bare_pods = False
         """Whether an evicted pod comes back even if it has no controller to make it again."""
 
@@ -161,7 +162,7 @@ class Scheduler:
     def remove_node(self, name: str, reason: str = "its node was removed") -> None:
         """Evict a node's pods, except that its DaemonSet pods end, and take the node away."""
         for pod in self.cluster.node(name).pods:
-            if pod.owner and pod.owner.kind == "DaemonSet":
+            if pod.is_daemon:
                 self.delete(pod)
             else:
                 self.evict(pod, reason)

@@ -1,0 +1,3 @@
+from kss.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,32 @@
+"""The first document of a snapshot."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from kss.objects.model import Kind, StrictModel
+
+
+class TypicalPod(StrictModel):
+    cpu: int
+    milli: int
+    devices: int
+    models: str = ""
+    weight: float = Field(ge=0, le=1)
+
+
+class SnapshotHeader(Kind):
+    """Keeps the run's typical pods, so that fragmentation reads the same for as long as no pod is added."""
+
+    API_GROUP = "kss.io"
+    KIND = "Snapshot"
+
+    schema_version: Literal[1]
+    pods: int
+    typical_pods: tuple[TypicalPod, ...] = ()
+
+    @classmethod
+    def describing(cls, pods: int, typical: Sequence[TypicalPod]) -> dict[str, Any]:
+        header = cls(schema_version=1, pods=pods, typical_pods=tuple(typical))
+        return {"apiVersion": f"{cls.API_GROUP}/v1", "kind": cls.KIND, "metadata": {"name": "kss"}, **header.to_dict()}

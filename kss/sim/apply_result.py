@@ -1,0 +1,122 @@
+"""What `apply` returns."""
+
+import math
+from typing import Any, Literal
+
+from pydantic import Field
+
+from kss.cluster.fragmentation import Fragmentation
+from kss.cluster.node_info import NodeInfo
+from kss.cluster.state import Cluster
+from kss.objects.notes import Note
+from kss.objects.quantity import CPU, MEMORY
+from kss.sim.curve import CurvePoint
+from kss.sim.results import Record, Result, RunSettings
+
+PodState = Literal["bound", "clusterFull", "neverFits", "blocked", "evicted"]
+"""`neverFits`: no node would do even if empty. `blocked`: held by a gate, a queue, a volume or the like.
+`evicted`: it lost its node, and has no controller to bring it back."""
+
+PENDING_STATES = ("neverFits", "clusterFull", "blocked")
+
+
+class PodResult(Record):
+    namespace: str
+    name: str
+    node: str | None
+    gpus: tuple[int, ...]
+    message: str | None
+    state: PodState
+    gpu_milli: int
+    """What it holds, or else asks for, over all its devices."""
+
+
+class NodeResult(Record):
+    name: str
+    pods: int
+    allocated_cpu_milli: int
+    capacity_cpu_milli: int
+    allocated_memory_bytes: int
+    capacity_memory_bytes: int
+    gpu_model: str
+    free_gpu_milli: tuple[int, ...]
+    """By device."""
+
+    @staticmethod
+    def of(node: NodeInfo) -> "NodeResult":
+        return NodeResult(
+            name=node.name,
+            pods=len(node.placements),
+            allocated_cpu_milli=node.requested.get(CPU, 0),
+            capacity_cpu_milli=node.node.allocatable.get(CPU, 0),
+            allocated_memory_bytes=node.requested.get(MEMORY, 0),
+            capacity_memory_bytes=node.node.allocatable.get(MEMORY, 0),
+            gpu_model=node.gpu.model,
+            free_gpu_milli=node.gpu_free,
+        )
+
+
+class Eviction(Record):
+    namespace: str
+    name: str
+    node: str
+    reason: str
+
+
+class FragmentationCauses(Record):
+    """GPU milli, by why a typical pod cannot use it. The causes are those of `kss.cluster.fragmentation.Causes`."""
+
+    lacks_both: float
+    lacks_gpu: float
+    lacks_cpu: float
+    wants_no_gpu: float
+    wants_no_gpu_lacks_cpu: float
+    wrong_model: float
+
+
+class ApplySummary(Record):
+    nodes: int
+    bound_pods: int
+    pending_pods: int
+    departed_pods: int
+    """Those that a deletion time removed. They are not among the result's pods."""
+    allocated_cpu_milli: int
+    capacity_cpu_milli: int
+    allocated_memory_bytes: int
+    capacity_memory_bytes: int
+    allocated_gpu_milli: int
+    capacity_gpu_milli: int
+    fragmented_gpu_milli: float
+    fragmentation_causes: FragmentationCauses
+
+
+class ApplyResult(Result):
+    settings: RunSettings
+    load: float | None = None
+    summary: ApplySummary
+    pods: list[PodResult]
+    """In the order in which they were offered."""
+    nodes: list[NodeResult]
+    evictions: list[Eviction] = Field(default_factory=list)
+    curve: list[CurvePoint] = Field(default_factory=list)
+    reports: dict[str, Any] = Field(default_factory=dict)
+    """What the plugins have to say, such as a table of queues."""
+    notes: list[Note] = Field(default_factory=list)
+
+
+def summarize(cluster: Cluster, fragmentation: Fragmentation, pending: int, departed: int) -> ApplySummary:
+    causes = fragmentation.causes(cluster)
+    return ApplySummary(
+        nodes=len(cluster),
+        bound_pods=sum(len(node.placements) for node in cluster),
+        pending_pods=pending,
+        departed_pods=departed,
+        allocated_cpu_milli=sum(node.requested.get(CPU, 0) for node in cluster),
+        capacity_cpu_milli=sum(node.node.allocatable.get(CPU, 0) for node in cluster),
+        allocated_memory_bytes=sum(node.requested.get(MEMORY, 0) for node in cluster),
+        capacity_memory_bytes=sum(node.node.allocatable.get(MEMORY, 0) for node in cluster),
+        allocated_gpu_milli=cluster.capacity_gpu_milli - cluster.free_gpu_milli,
+        capacity_gpu_milli=cluster.capacity_gpu_milli,
+        fragmented_gpu_milli=round(math.fsum(causes), 2),
+        fragmentation_causes=FragmentationCauses(**{name: round(milli, 2) for name, milli in causes._asdict().items()}),
+    )

@@ -1,0 +1,48 @@
+"""`kss plugins`: what there is to choose from."""
+
+from collections.abc import Iterable
+from itertools import takewhile
+from pathlib import Path
+
+from kss.scheduler.plugin_sets import points_of
+from kss.scheduler.policy import presets
+from kss.scheduler.registry import Registry
+from kss.sim.results import Record, Result
+
+
+class PluginInfo(Record):
+    name: str
+    description: str
+    points: list[str]
+    args: list[str]
+
+
+class PresetInfo(Record):
+    name: str
+    description: str
+
+
+class Catalogue(Result):
+    plugins: list[PluginInfo]
+    presets: list[PresetInfo]
+
+
+def plugins(files: Iterable[str | Path] = ()) -> Catalogue:
+    """The installed plugins with those of some files, and the presets."""
+    return Catalogue(
+        plugins=[
+            PluginInfo(
+                name=name,
+                description=(plugin.__doc__ or "").partition("\n")[0],
+                points=list(points_of(plugin)),
+                args=[field.alias or key for key, field in plugin.Args.model_fields.items()],
+            )
+            for name, plugin in sorted(Registry(files).items())
+        ],
+        presets=[PresetInfo(name=name, description=_opening_comment(path)) for name, path in presets().items()],
+    )
+
+
+def _opening_comment(path: Path) -> str:
+    lines = takewhile(lambda line: line.startswith("#"), path.read_text(encoding="utf-8").splitlines())
+    return " ".join(line.lstrip("# ") for line in lines)

@@ -1,0 +1,33 @@
+"""What the results of all commands share."""
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+from kss.framework.plugin import TieBreak
+from kss.scheduler.scheduler import Scheduler
+
+
+class Record(BaseModel):
+    """Part of a result: immutable, snake_case in Python and camelCase in JSON."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True, defer_build=True
+    )
+
+
+class Result(Record):
+    """A whole result. `model_dump_json` writes what `-o json` prints, and `model_validate_json` reads it back."""
+
+    schema_version: int = 1
+
+
+class RunSettings(Record):
+    """What, besides the input, decided a result."""
+
+    policy: str
+    seed: int
+    tie_break: TieBreak
+
+    @staticmethod
+    def of(scheduler: Scheduler) -> "RunSettings":
+        return RunSettings(policy=scheduler.policy.name, seed=scheduler.seed, tie_break=scheduler.tie_breaker.rule)
