@@ -21,7 +21,7 @@ from kss.framework import (
     Status,
     unavailable_message,
 )
-from kss_plugins.kube.disruption_budgets import Budgets
+from kss.framework.disruption_budgets import Budgets
 from kss_plugins.kube.statuses import SUCCESS
 from kss_plugins.kube.victims import NO_VICTIMS, Cost, Trial, try_node
 

@@ -23,6 +23,8 @@ class Domains:
     """As `ids`, but NO_DOMAIN also for a node whose pods are left out of the sums."""
     numbers: Mapping[str, int]
     """The id of each value of the label."""
+    cover_all: bool
+    """Whether every node has the label."""
 
     @classmethod
     def by_label(cls, cluster: Cluster, key: str) -> "Domains":
@@ -38,11 +40,11 @@ class Domains:
         numbers: dict[str, int] = {}
         ids = np.zeros(cluster.table.size, np.int64)
         ids[list(values)] = [numbers.setdefault(value, len(numbers) + 1) for value in values.values()]
-        return cls(ids, ids, numbers)
+        return cls(ids, ids, numbers, len(values) == len(cluster))
 
     def counting(self, nodes: Mask) -> "Domains":
         """The same domains, with sums over some nodes only."""
-        return Domains(self.ids, self.ids * nodes, self.numbers)
+        return Domains(self.ids, self.ids * nodes, self.numbers, self.cover_all)
 
     @cached_property
     def inhabited(self) -> Ints:

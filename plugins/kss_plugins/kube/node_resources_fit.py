@@ -26,7 +26,7 @@ from kss.framework import (
     ScorePlugin,
     Status,
 )
-from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, ScoringStrategy
+from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, FEW_NODES, ScoringStrategy
 from kss_plugins.kube.statuses import SUCCESS
 
 _TOO_MANY_PODS = Status.unschedulable("Too many pods")
@@ -61,6 +61,8 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         return self._demands(pod.spec)
 
     def filter_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Iterator[tuple[Status, Mask]]:
+        if len(nodes) == 1 and self.may_fit(pod, *nodes):
+            return
         slots = nodes.free(PODS)
         if len(slots) and slots[slots.argmin()] < 1:
             yield _TOO_MANY_PODS, slots < 1
@@ -87,11 +89,24 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         return self._scored(pod.spec)
 
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
+        strategy, scored = self.args.scoring_strategy, self._scored(pod.spec)
+        if len(nodes) <= FEW_NODES:
+            return np.array([strategy.score_one(self._usage(scored, node)) for node in nodes], np.int64)
         usage = (
             (weight, nodes.scoring_requested(resource) + amount, nodes.allocatable(resource))
-            for resource, weight, amount in self._scored(pod.spec)
+            for resource, weight, amount in scored
         )
-        return self.args.scoring_strategy.score(usage, len(nodes))
+        return strategy.score(usage, len(nodes))
+
+    def _usage(self, scored: tuple[tuple[str, int, int], ...], node: NodeInfo) -> Iterator[tuple[int, int, int]]:
+        with_stand_ins = self.handle.cluster.table.scoring_requested
+        for resource, weight, amount in scored:
+            held = (
+                with_stand_ins[resource].item(node.row)
+                if resource in (CPU, MEMORY)
+                else node.requested.get(resource, 0)
+            )
+            yield weight, held + amount, node.node.allocatable.get(resource, 0)
 
     def _find_demands(self, spec: PodSpec) -> tuple[tuple[str, int], ...]:
         """What the filter checks, in the order that upstream gives its reasons."""

@@ -103,11 +103,11 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
         """How crowded each node's domains are. A node that lacks a needed label is left out."""
         rules = self._rules(pod, _SOFT)
+        if not (rules and rules[0].scope.needed_keys):
+            return self._crowding(rules, nodes.rows)
         scores = np.full(len(nodes), _LEFT_OUT, np.int64)
-        if rules:
-            keys = rules[0].scope.needed_keys
-            scored = self._spread.labelled[keys][nodes.rows] if keys else slice(None)
-            scores[scored] = self._crowding(rules, nodes.rows[scored])
+        scored = self._spread.labelled[rules[0].scope.needed_keys][nodes.rows]
+        scores[scored] = self._crowding(rules, nodes.rows[scored])
         return scores
 
     def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
@@ -126,8 +126,8 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
             ids = domains.ids[rows]
             # A peer weighs more where there are more domains to choose from. "No label" counts as one of them.
             choices = len(rows) if rule.scope.by_node else np.count_nonzero(np.bincount(ids))
-            crowding = counts[ids] * math.log(choices + 2) + (rule.max_skew - 1)
-            total += crowding if np.count_nonzero(ids) == len(ids) else crowding * (ids != NO_DOMAIN)
+            crowding = counts[ids] * math.log(choices + 2) + (rule.max_skew - 1.0)
+            total += crowding if domains.cover_all else crowding * (ids != NO_DOMAIN)
         return (total + 0.5).astype(np.int64)
 
     def _rules(self, pod: Pod, kind: str) -> tuple[Rule, ...]:

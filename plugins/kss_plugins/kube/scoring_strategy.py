@@ -10,6 +10,9 @@ from pydantic import AfterValidator, Field, model_validator
 
 from kss.framework import CPU, EPHEMERAL_STORAGE, MAX_SCORE, MEMORY, PODS, Ints, PluginArgs
 
+FEW_NODES = 4
+"""Up to this many nodes, plain Python is faster than NumPy. A cycle seldom has more that changed."""
+
 _MAX_SHAPE_SCORE = 10
 
 
@@ -65,6 +68,18 @@ class ScoringStrategy(PluginArgs):
         if self.type == "RequestedToCapacityRatio" and self.requested_to_capacity_ratio is None:
             raise ValueError("type RequestedToCapacityRatio needs requestedToCapacityRatio.shape")
         return self
+
+    def score_one(self, usage: Iterable[tuple[int, int, int]]) -> int:
+        """As `score`, for one node in plain numbers."""
+        ratio = self.requested_to_capacity_ratio if self.type == "RequestedToCapacityRatio" else None
+        total = weights = 0
+        for weight, requested, allocatable in usage:
+            if allocatable:
+                used = min(requested, allocatable)
+                score = (allocatable - used if self.type == "LeastAllocated" else used) * MAX_SCORE // allocatable
+                if ratio is None or (score := int(ratio.scores[score])):
+                    total, weights = total + weight * score, weights + weight
+        return weights and (total // weights if ratio is None else (2 * total + weights) // (2 * weights))
 
     def score(self, usage: Iterable[tuple[int, Ints, Ints]], nodes: int) -> Ints:
         """The weighted mean over (weight, requested, allocatable). A node's mean leaves out what it does not have."""

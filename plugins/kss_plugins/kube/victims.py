@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from kss.framework import Handle, NodeInfo, Placement, Pod
-from kss_plugins.kube.disruption_budgets import Budget, Budgets
+from kss.framework.disruption_budgets import Budget, Budgets
 
 NO_VICTIMS = "No preemption victims found for incoming pod"
 

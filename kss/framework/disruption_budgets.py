@@ -6,7 +6,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from kss.framework import Evaluation, Handle, Kind, LabelSelector, Model, Observer, Placement, Pod
+from kss.cluster.node_info import Placement
+from kss.framework.events import Observer
+from kss.framework.handle import Handle
+from kss.framework.outcomes import Evaluation
+from kss.objects.model import Kind, Model
+from kss.objects.pod import Pod
+from kss.objects.selectors import LabelSelector
 
 _CountOrPercent = Annotated[int, Field(ge=0)] | Annotated[str, Field(pattern=r"^[0-9]{1,3}%$")]
 
