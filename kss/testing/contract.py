@@ -1,7 +1,7 @@
 """The promises that a plugin makes to the engine, checked by running it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from random import Random
 from typing import Any
 
@@ -91,7 +91,8 @@ def _play(run: PluginRun, pods: list[Pod], step: Step | None) -> list[Decision]:
             blame(error)
         scheduler.submit(pod)
         scheduler.clock.run(scheduler.clock.now + 1)
-        decisions.append(run.decision(pod))
+        # Pending pods that are alike share one message, which may be older than this pod.
+        decisions.append(replace(run.decision(pod), message=None))
     return decisions
 
 

@@ -9,6 +9,7 @@ from kss.framework import FilterPlugin, PluginArgs, ReservePlugin, ScorePlugin, 
 from kss.scheduler.plugin_sets import points_of
 from kss.scheduler.registry import Registry
 from kss.testing import Decision, check_plugin, make_node, make_pod, run_plugin
+from kss.testing.samples import sample_pods
 
 
 class MostCores(ScorePlugin):
@@ -173,4 +174,4 @@ BUILT_IN = [plugin for plugin in Registry().values() if points_of(plugin)]
 
 @pytest.mark.parametrize("plugin", [MostCores, Quota, Invalidates, SeededRandom, *BUILT_IN], ids=lambda each: each.name)
 def test_sound_plugins_pass(plugin):
-    assert check_plugin(plugin) is None
+    assert check_plugin(plugin, pods=sample_pods(0)[:35]) is None
