@@ -14,7 +14,7 @@ class Claim(NamedTuple):
     demand: float
 
 
-def divide(total: float, claims: Sequence[Claim]) -> list[float]:
+def divide(total: float, claims: Sequence[Claim], unit: int = 1) -> list[float]:
     """The fair share of each claim, given oldest first.
 
     Quotas come first, and are not scaled down when they add up to more than there is. The rest goes by priority,
@@ -39,13 +39,13 @@ def divide(total: float, claims: Sequence[Claim]) -> list[float]:
                     remainders.pop(index, None)
                     slice_unused |= unmet < offered
                     continue
-                whole = math.floor(offered)
+                whole = math.floor(offered / unit) * unit
                 shares[index] += whole
                 left -= whole
                 if offered > whole:
                     remainders[index] = offered - whole
     for index in sorted(remainders, key=lambda index: (-claims[index].priority, -remainders[index], index)):
-        unit = max(0, min(1, left))
-        shares[index] += unit
-        left -= unit
+        extra = max(0, min(unit, left))
+        shares[index] += extra
+        left -= extra
     return shares

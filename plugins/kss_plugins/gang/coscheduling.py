@@ -1,0 +1,236 @@
+"""The Coscheduling plugin of kubernetes-sigs/scheduler-plugins."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field
+
+from kss.framework import (
+    PODS,
+    WHOLE_GPU,
+    CycleState,
+    Diagnosis,
+    Evaluation,
+    Event,
+    Gang,
+    NodeInfo,
+    Observer,
+    PermitPlugin,
+    Placement,
+    PluginArgs,
+    Pod,
+    PostFilterPlugin,
+    PreFilterPlugin,
+    QueuedPod,
+    QueueSortPlugin,
+    ReservePlugin,
+    Status,
+    format_amount,
+    gang_directory,
+)
+
+# At one instant, a group that was just created goes before a lone pod, and one that just failed goes after.
+_CREATED, _LONE_POD, _FAILED = range(3)
+
+
+@dataclass(eq=False)
+class _Group:
+    gang: Gang
+    created: tuple[float, int, float]
+    members: dict[Pod, str] = field(default_factory=dict)
+    """Each with the name of its subgroup."""
+    assigned: set[Pod] = field(default_factory=set)
+    """The members that have reached Permit, or are bound."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """By subgroup: the assigned members, and those that have run to their end."""
+    ungated: int = 0
+    waiting: dict[Pod, float] = field(default_factory=dict)
+    """Since when."""
+    untried: dict[Pod, None] = field(default_factory=dict)
+    failed: tuple[float, int, float] | None = None
+    backed_off_until: float = -math.inf
+    resources_checked_until: float = -math.inf
+
+    @property
+    def shortfall(self) -> int:
+        return sum(max(leaf.minimum - self.counts[leaf.name], 0) for leaf in self.gang.root.leaves)
+
+    def assign(self, pod: Pod) -> None:
+        if pod not in self.assigned:
+            self.assigned.add(pod)
+            self.counts[self.members[pod]] += 1
+
+    def unassign(self, pod: Pod) -> None:
+        if pod in self.assigned:
+            self.assigned.remove(pod)
+            self.counts[self.members[pod]] -= 1
+
+
+class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePlugin, PermitPlugin, Observer):
+    """Hold a gang's pods on their nodes until enough of them have one, then bind them together."""
+
+    class Args(PluginArgs):
+        permit_waiting_time_seconds: int = Field(default=60, ge=0)
+        pod_group_backoff_seconds: int = Field(default=0, ge=0)
+        pod_group_reject_percentage: int = Field(default=10, ge=0, le=100)
+
+    args: Args
+    # Upstream waits for a new pod, or five minutes. Freed room stands in for that periodic retry.
+    retry_on = frozenset(Event)
+
+    def setup(self) -> None:
+        self._gangs = gang_directory(self.handle)
+        self._groups: dict[Gang, _Group] = {}
+        self._group_of: dict[Pod, _Group] = {}
+        self._without_group: set[Pod] = set()
+        self._sequence = itertools.count()
+        self._idle_milli_seconds = 0.0
+        self.handle.observe(self)
+
+    def pod_submitted(self, pod: Pod) -> None:
+        gang, subgroup = self._gangs.member(pod)
+        if gang.missing:
+            self._without_group.add(pod)
+        elif gang.minimum > 1 or gang.min_resources:
+            if gang not in self._groups:
+                age = next(self._sequence) + 2.0**40 if gang.creation_time is None else gang.creation_time
+                self._groups[gang] = _Group(gang, (self.handle.clock.now, _CREATED, age))
+                if any(part.constraint for part in gang.root.walk()):
+                    self.handle.notes.add("Coscheduling ignores topology constraints. The kai policy keeps them.", pod)
+            group = self._group_of[pod] = self._groups[gang]
+            group.members[pod], group.untried[pod] = subgroup, None
+            group.ungated += not pod.spec.scheduling_gates
+
+    def pod_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
+        if group := self._group_of.get(placement.pod):
+            group.assign(placement.pod)
+
+    def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
+        if group := self._group_of.get(placement.pod):
+            group.unassign(placement.pod)
+
+    def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
+        self._without_group.discard(pod)
+        if group := self._group_of.pop(pod, None):
+            if placement is None:  # One that finished still counts, as a Succeeded pod does.
+                group.unassign(pod)
+                group.ungated -= not pod.spec.scheduling_gates
+            group.assigned.discard(pod)
+            group.untried.pop(pod, None)
+            del group.members[pod]
+            if not group.members:
+                del self._groups[group.gang]
+
+    def sort_key(self, queued: QueuedPod) -> tuple[int, tuple[float, int, float], str]:
+        pod = queued.pod
+        if group := self._group(pod):
+            return -pod.priority, group.failed or group.created, pod.key
+        return -pod.priority, (queued.queued_at, _LONE_POD, 0), ""
+
+    def retry_signature(self, pod: Pod) -> Hashable:
+        return self._group_of.get(pod)
+
+    def pre_filter(self, state: CycleState, pod: Pod) -> Status:
+        if (group := self._group(pod)) is None:
+            return Status.skip()
+        gang, now = group.gang, self.handle.clock.now
+        if now < group.backed_off_until:
+            return Status.unresolvable(f"PodGroup {gang.key} failed recently")
+        if group.ungated < gang.minimum:
+            return Status.unresolvable(f"PodGroup {gang.key} has {group.ungated} of the {gang.minimum} pods it needs")
+        if gang.min_resources and now >= group.resources_checked_until:
+            if gap := self._resource_gap(group):
+                return Status.unresolvable(f"the cluster lacks {gap} of the minResources of PodGroup {gang.key}")
+            group.resources_checked_until = now + self.args.permit_waiting_time_seconds
+        return Status.success()
+
+    def post_filter(self, state: CycleState, pod: Pod, diagnosis: Diagnosis) -> Status:
+        if (group := self._group(pod)) is None:
+            return Status.unschedulable()
+        group.untried.pop(pod, None)
+        # A gang that is nearly there keeps its nodes until the timeout.
+        if 100 * group.shortfall <= self.args.pod_group_reject_percentage * group.gang.minimum:
+            return Status.unschedulable()
+        now, backoff = self.handle.clock.now, self.args.pod_group_backoff_seconds
+        if backoff and group.ungated >= group.gang.minimum and now >= group.backed_off_until:
+            group.backed_off_until = now + backoff
+            self.handle.clock.after(backoff, lambda: self._activate(group))
+        self._give_up(group, f"PodGroup {group.gang.key} gave up its nodes, because {pod.name} found none")
+        return Status.unschedulable(f"PodGroup {group.gang.key} is {group.shortfall} pod(s) short, so all of it waits")
+
+    def reserve(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
+        return Status.success()
+
+    def permit(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
+        if (group := self._group(pod)) is None:
+            return Status.unschedulable("PodGroup not found") if pod in self._without_group else Status.success()
+        group.untried.pop(pod, None)
+        group.assign(pod)
+        if group.shortfall:
+            if len(group.assigned) == 1:
+                self._activate(group)
+            group.waiting[pod] = self.handle.clock.now
+            return Status.wait(group.gang.timeout or self.args.permit_waiting_time_seconds)
+        group.failed = None
+        for waiter in self._end_waits(group):
+            self.handle.allow(waiter, self)
+        return Status.success()
+
+    def unreserve(self, state: CycleState, pod: Pod, node: NodeInfo) -> None:
+        if (group := self._group_of.get(pod)) and pod in group.assigned:
+            group.unassign(pod)
+            self._give_up(group, f"PodGroup {group.gang.key} gave up its nodes, because {pod.name} lost its own")
+
+    def explain(self, pod: Pod) -> str | None:
+        if (group := self._group(pod)) is None:
+            return "its PodGroup does not exist." if pod in self._without_group else None
+        needed, placed = group.shortfall, 0
+        with self.handle.attempt() as attempt:
+            for member in sorted(group.members.keys() - group.assigned, key=lambda member: member.key):
+                if placed < needed and not attempt.place(member):
+                    progress = f"after {placed} of {needed} pods were placed"
+                    return f"gang {group.gang.name}: member {member.name} found no node {progress}: {attempt.failure}"
+                placed += 1
+        return None
+
+    def report(self) -> Mapping[str, Any]:
+        return {"permitIdleGpuSeconds": self._idle_milli_seconds / WHOLE_GPU}
+
+    def _group(self, pod: Pod) -> _Group | None:
+        if pod in self._without_group and not self._gangs.member(pod).gang.missing:
+            self._without_group.remove(pod)
+            self.pod_submitted(pod)
+        return self._group_of.get(pod)
+
+    def _activate(self, group: _Group) -> None:
+        group.untried = {member: None for member in group.members if member not in group.assigned}
+        self.handle.activate(*group.untried)
+
+    def _give_up(self, group: _Group, message: str) -> None:
+        for waiter in self._end_waits(group):
+            self.handle.reject(waiter, self, message)
+        group.resources_checked_until = -math.inf
+        group.failed = (self.handle.clock.now, _FAILED, next(self._sequence))
+        # Members that are still in line take their new place in it, behind the other groups.
+        untried, group.untried = group.untried, {}
+        self.handle.activate(*untried)
+
+    def _end_waits(self, group: _Group) -> list[Pod]:
+        waiting, group.waiting = group.waiting, {}
+        for pod, since in waiting.items():
+            placement = self.handle.cluster.placement_of(pod)
+            self._idle_milli_seconds += (placement.gpu_milli if placement else 0) * (self.handle.clock.now - since)
+        return list(waiting)
+
+    def _resource_gap(self, group: _Group) -> str:
+        """What all nodes together lack. The group's own pods count as free."""
+        gaps, free = [], self.handle.cluster.table.free
+        for resource, amount in {**group.gang.min_resources, PODS: group.gang.minimum}.items():
+            own = sum(1 if resource == PODS else pod.requests.get(resource, 0) for pod in group.assigned)
+            if (gap := amount - own - int(free[resource].clip(0).sum())) > 0:
+                gaps.append(f"{format_amount(resource, gap)} {resource}")
+        return " and ".join(gaps)

@@ -1,0 +1,159 @@
+"""Which topology domains a gang or subgroup tries, and in what order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kss.framework import (
+    HOSTNAME,
+    NVIDIA_GPU,
+    PODS,
+    WHOLE_GPU,
+    Cluster,
+    Constraint,
+    Hierarchy,
+    Ints,
+    Level,
+    Placement,
+    Pod,
+    Topology,
+    suggest,
+)
+
+_PREFERENCE_STEPS = 10
+_LACKING = 1000.0
+
+
+class UnknownLevelError(Exception):
+    """A constraint names a Topology or a level that does not exist."""
+
+
+class Span(NamedTuple):
+    """The depths of a hierarchy that a constraint allows. Depth 0 is the whole cluster."""
+
+    hierarchy: Hierarchy
+    widest: int
+    narrowest: int
+    prefers: bool
+
+    @property
+    def required(self) -> Level:
+        return self.hierarchy.levels[self.widest]
+
+
+def span_of(constraint: Constraint, topology: Topology) -> Span:
+    name = constraint.topology or next(iter(topology.names), "")
+    if name not in topology.names:
+        advice = suggest(name, topology.names) if topology.names else "Add one to the input."
+        raise UnknownLevelError(f"there is no Topology{' ' * bool(name)}{name}. {advice}")
+    hierarchy = topology.hierarchy(name)
+    required, preferred = _depth(hierarchy, constraint.required), _depth(hierarchy, constraint.preferred)
+    if not (constraint.required or constraint.preferred):
+        raise UnknownLevelError(f"it names Topology {name} but no level. Add a required or a preferred one.")
+    if constraint.preferred and preferred < required:
+        raise UnknownLevelError("its preferred level is wider than its required one. Swap them.")
+    return Span(hierarchy, required, max(required, preferred), bool(constraint.preferred))
+
+
+def _depth(hierarchy: Hierarchy, level: str | int) -> int:
+    if not level:
+        return 0
+    if isinstance(level, int):
+        return max(sum(label != HOSTNAME for label in hierarchy.labels) + 1 - level, 0)
+    if level not in hierarchy.labels:
+        raise UnknownLevelError(f"Topology {hierarchy.name} has no level {level}. {suggest(level, hierarchy.labels)}")
+    return hierarchy.labels.index(level) + 1
+
+
+class DomainChoice:
+    """The domains within some rows that have room for some pods, judged by resources alone."""
+
+    def __init__(
+        self, cluster: Cluster, span: Span, pods: Sequence[Pod], rows: Ints | None, running: Iterable[Placement]
+    ) -> None:
+        self._span = span
+        self._count = len(pods)
+        self._inside = span.hierarchy.levels[0].domain_of >= 0
+        if rows is not None:
+            self._inside &= np.bincount(rows, minlength=cluster.table.size) > 0
+        domain_of = span.required.domain_of
+        homes = {int(domain_of[cluster.node(placed.node).row]) for placed in running} if span.widest else set()
+        self._pinned = bool(homes)
+        self._allowed = self._inside & np.isin(domain_of, list(homes)) if homes else self._inside
+        needs = {spec: _needs(pod) for spec, pod in {(pod.spec, pod.gpu): pod for pod in pods}.items()}
+        largest: dict[str, int] = {}
+        self._request: dict[str, int] = {}
+        for pod in pods:
+            for resource, amount in needs[pod.spec, pod.gpu].items():
+                largest[resource] = max(largest.get(resource, 0), amount)
+                self._request[resource] = self._request.get(resource, 0) + amount
+        self._free = {resource: _free(cluster, resource, pods).clip(0) * self._inside for resource in largest}
+        self._room: Ints | None = None
+        if len({frozenset(name for name in need if "/" in name) for need in needs.values()}) == 1:
+            self._room = np.min([self._free[resource] // amount for resource, amount in largest.items()], axis=0)
+        self._ratios = [self._ratio(level) for level in span.hierarchy.levels[: span.narrowest + 1]]
+        self._orders = self._tightest_first()
+
+    def candidates(self) -> Iterator[tuple[str, Ints]]:
+        """Each domain's name and rows: the narrowest level first, and the tightest fit within it."""
+        for depth in range(self._span.narrowest, self._span.widest - 1, -1):
+            level, order = self._span.hierarchy.levels[depth], self._orders[depth]
+            if self._room is None:
+                fits = (self._ratios[depth] <= 1) & (level.totals(self._allowed.astype(np.int64)) > 0)
+            else:
+                fits = level.totals(self._room * self._allowed) >= self._count
+            for domain in order[fits[order]].tolist():
+                yield level.name(domain), np.flatnonzero((level.domain_of == domain) & self._allowed)
+
+    def preference(self) -> Ints | None:
+        """By row, a rank from 0 to 10 that outweighs every score. The roomiest preferred domains have the highest."""
+        if not self._span.prefers:
+            return None
+        level, order = self._span.hierarchy.levels[self._span.narrowest], self._orders[-1]
+        order = order[level.totals(self._inside.astype(np.int64))[order] > 0]
+        ranks = np.zeros(len(level.paths) + 1, np.int64)
+        ranks[order] = np.arange(1, len(order) + 1) * _PREFERENCE_STEPS // max(len(order), 1)
+        return ranks[level.domain_of]
+
+    def shortage(self) -> str:
+        """Words for why there is no candidate."""
+        level = self._span.required
+        if not self._allowed.any():
+            return f"no node has the labels of every level of Topology {self._span.hierarchy.name}"
+        where = f"one {level.label}" if level.label else f"Topology {self._span.hierarchy.name}"
+        wanted = f"it needs room for {self._count} pod(s) in {where}"
+        if self._room is None:
+            return f"{wanted}, and none has their resources free"
+        room = level.totals(self._room * self._allowed)
+        best = int(level.domain_of[self._allowed.argmax()] if not room.any() else room.argmax())
+        which = "where its other pods run" if self._pinned else "the roomiest"
+        return f"{wanted}; {level.name(best)}, {which}, has room for {room[best]}"
+
+    def _ratio(self, level: Level) -> np.ndarray:
+        ratio = np.zeros(len(level.paths))
+        for resource, amount in self._request.items():
+            if resource != PODS:
+                free = level.totals(self._free[resource])
+                ratio = np.maximum(ratio, np.where(free > 0, amount / free.clip(1), _LACKING))
+        return ratio
+
+    def _tightest_first(self) -> list[Ints]:
+        """For each level, its domains in the order of their parents, and the tightest first under each."""
+        orders = [np.arange(len(self._ratios[0]))]
+        for level, ratio in zip(self._span.hierarchy.levels[1:], self._ratios[1:], strict=False):
+            orders.append(np.lexsort((-ratio, orders[-1].argsort()[level.parents])))
+        return orders
+
+
+def _needs(pod: Pod) -> dict[str, int]:
+    needs = {**pod.requests, NVIDIA_GPU: pod.gpu_milli, PODS: 1}
+    return {resource: amount for resource, amount in needs.items() if amount}
+
+
+def _free(cluster: Cluster, resource: str, pods: Sequence[Pod]) -> Ints:
+    if resource != NVIDIA_GPU:
+        return cluster.table.free[resource]
+    return (
+        cluster.table.free_gpu_milli if any(pod.gpu.is_share for pod in pods) else cluster.table.idle_gpus * WHOLE_GPU
+    )

@@ -1,0 +1,117 @@
+"""Places one step of a job, all of it or none, through the profile's filters and scorers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kss.framework import Attempt, Code, Failure, Handle, Ints, Mask, Pod, Subgroup
+from kss_plugins.gang.kai.amounts import NOTHING, held, total
+from kss_plugins.gang.kai.domains import DomainChoice, UnknownLevelError, span_of
+from kss_plugins.gang.kai.jobs import Job, Obstacle, Step
+
+
+class Placer:
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+
+    def place(self, job: Job, attempt: Attempt) -> Obstacle | None:
+        """Place the job's next step. A failure leaves the attempt as it was."""
+        step, queue, preemptible = job.step, job.queue, job.gang.preemptible
+        assert step is not None
+        assert queue is not None
+        if refusal := queue.refusal(step.least, preemptible):
+            return Obstacle(refusal)
+        start = attempt.checkpoint()
+        obstacle = _Walk(self._handle, attempt, job, step).place(job.gang.root, None, None)
+        if obstacle is None and any(pod.gpu.memory_mib for pods in step.pods.values() for pod in pods):
+            placed = [job.leaves[leaf].placed[pod] for leaf, pods in step.pods.items() for pod in pods]
+            if not queue.admits(NOTHING, preemptible):
+                attempt.rollback(start)
+                return Obstacle(queue.refusal(total(map(held, placed)), preemptible) or "")
+        if obstacle:
+            attempt.rollback(start)
+        return obstacle
+
+    def roomy_rows(self, job: Job, free_gpu_milli: Ints) -> Mask | None:
+        """The nodes that the job's next step might use if this much were free; None if it is sure not to fit."""
+        assert job.step
+        milli, count = job.step.bulk
+        if not milli:
+            return self._handle.cluster.table.present
+        room, constraint = free_gpu_milli // milli, job.gang.root.constraint
+        if constraint is None or not constraint.required:
+            return self._handle.cluster.table.present if room.sum() >= count else None
+        try:
+            level = span_of(constraint, self._handle.topology).required
+        except UnknownLevelError:
+            return None
+        fits = level.totals(room) >= count
+        return np.append(fits, False)[level.domain_of] if fits.any() else None
+
+
+class _Walk:
+    """Goes down a gang's subgroups. Each takes the first of its domains in which all of its pods find a node."""
+
+    def __init__(self, handle: Handle, attempt: Attempt, job: Job, step: Step) -> None:
+        self._handle = handle
+        self._attempt = attempt
+        self._job = job
+        self._step = step
+
+    def place(self, subgroup: Subgroup, rows: Ints | None, preference: Ints | None) -> Obstacle | None:
+        pods = [pod for leaf in subgroup.leaves for pod in self._step.pods.get(leaf.name, ())]
+        if not pods:
+            return None
+        if subgroup.constraint is None:
+            return self._fill(subgroup, rows, preference)
+        prefix = f"subgroup {subgroup.name}: " if subgroup.name else ""
+        try:
+            span = span_of(subgroup.constraint, self._handle.topology)
+        except UnknownLevelError as error:
+            return Obstacle(f"{prefix}{error}", final=True)
+        running = (placed for leaf in subgroup.leaves for placed in self._job.leaves[leaf.name].placed.values())
+        choice = DomainChoice(self._handle.cluster, span, pods, rows, running)
+        if span.prefers:
+            preference = choice.preference()
+        obstacle, start = None, self._attempt.checkpoint()
+        for name, domain_rows in choice.candidates():
+            if (inner := self._fill(subgroup, domain_rows, preference)) is None:
+                return None
+            self._attempt.rollback(start)
+            obstacle = Obstacle(f"{prefix}no domain will do; in {name}, the last one tried, ", inner, lacks_room=True)
+        return obstacle or Obstacle(prefix + choice.shortage(), lacks_room=True)
+
+    def _fill(self, subgroup: Subgroup, rows: Ints | None, preference: Ints | None) -> Obstacle | None:
+        if not subgroup.children:
+            return self._place_pods(self._step.pods[subgroup.name], rows, preference)
+        for child in sorted(subgroup.children, key=lambda child: (not child.children, child.name)):
+            if obstacle := self.place(child, rows, preference):
+                return obstacle
+        return None
+
+    def _place_pods(self, pods: Sequence[Pod], rows: Ints | None, preference: Ints | None) -> Obstacle | None:
+        tiers = [rows]
+        if rows is not None and preference is not None:
+            ranks = preference[rows]
+            tiers = [rows[ranks == rank] for rank in np.unique(ranks)[::-1]]
+        # A tier that had no room for a pod has none for its twins either.
+        first_open: dict[object, int] = {}
+        for done, pod in enumerate(pods):
+            tier = first_open.get((pod.spec, pod.gpu), 0)
+            while tier < len(tiers) and not self._attempt.place(pod, tiers[tier]):
+                first_open[pod.spec, pod.gpu] = tier = tier + 1
+            if tier == len(tiers):
+                return self._no_node(pod, done, len(pods), rows)
+        return None
+
+    def _no_node(self, pod: Pod, done: int, wanted: int, rows: Ints | None) -> Obstacle:
+        failure = self._attempt.failure
+        final = (
+            rows is None
+            and isinstance(failure, Failure)
+            and all(rejection.status.code is Code.UNRESOLVABLE for rejection in failure.rejections)
+        )
+        if self._job.size == 1:
+            return Obstacle("", failure, final, lacks_room=not final)
+        progress = f" after {done} of {wanted} pods were placed" if done else ""
+        return Obstacle(f"member {pod.name} found no node{progress}: ", failure, final, lacks_room=not final)

@@ -1,0 +1,128 @@
+"""The tree of queues, with what each one holds and deserves."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from kss.framework import DEFAULT_QUEUE, WHOLE_GPU, Handle, KaiQueue, parse_timestamp
+from kss_plugins.gang.kai.amounts import NOTHING, QUEUE_UNITS, RESOURCES, Amount, describe_excess, plus, within
+from kss_plugins.gang.kai.fair_share import Claim, divide
+
+_DIVIDED_IN = (WHOLE_GPU, 1, 1)
+
+
+class Queue:
+    def __init__(self, manifest: KaiQueue, parent: "Queue | None", age: int) -> None:
+        self.name = manifest.name
+        self.spec = spec = manifest.spec
+        self.age = age
+        """0 for the oldest."""
+        self.parent = parent
+        self.children: list[Queue] = []
+        self.lineage: tuple[Queue, ...] = (self, *(parent.lineage if parent else ()))
+        """Itself, then its ancestors."""
+        resources = (spec.resources.gpu, spec.resources.cpu, spec.resources.memory)
+        self.quota = _scaled([resource.quota for resource in resources])
+        self.limit = _scaled([resource.limit for resource in resources])
+        self.weight = [resource.over_quota_weight for resource in resources]
+        self.allocated = self.non_preemptible = self.pending = self.fair_share = NOTHING
+        self.cap = NOTHING
+        """What it may hold before others can reclaim: the greater of quota and fair share, up to the limit."""
+
+    @property
+    def demand(self) -> Amount:
+        return tuple(map(min, plus(self.allocated, self.pending), self.limit))
+
+    def admits(self, request: Amount, preemptible: bool) -> bool:
+        """As `refusal`, without the words."""
+        return all(
+            within(plus(queue.allocated, request), queue.limit)
+            and (preemptible or within(plus(queue.non_preemptible, request), queue.quota))
+            for queue in self.lineage
+        )
+
+    def refusal(self, request: Amount, preemptible: bool) -> str | None:
+        """The limit or quota, here or above, that a request would break."""
+        for queue in self.lineage:
+            if not within(plus(queue.allocated, request), queue.limit):
+                return f"queue {queue.name} {describe_excess(queue.allocated, request, queue.limit, 'limit')}"
+        return None if preemptible else self.quota_refusal(request)
+
+    def quota_refusal(self, request: Amount) -> str | None:
+        for queue in self.lineage:
+            if not within(plus(queue.non_preemptible, request), queue.quota):
+                excess = describe_excess(queue.non_preemptible, request, queue.quota, "quota")
+                return f"it is non-preemptible, and queue {queue.name} {excess}"
+        return None
+
+    def rivals(self, other: "Queue") -> tuple["Queue", "Queue"]:
+        """The ancestors of two different leaves that are siblings."""
+        paths = zip(reversed(self.lineage), reversed(other.lineage), strict=False)
+        return next((mine, theirs) for mine, theirs in paths if mine is not theirs)
+
+
+class QueueTree:
+    def __init__(self, handle: Handle) -> None:
+        oldest_first = sorted(handle.objects.of(KaiQueue) or [_default_queue()], key=_creation_time)
+        children: dict[str, list[tuple[int, KaiQueue]]] = {}
+        for age, manifest in enumerate(oldest_first):
+            children.setdefault(manifest.spec.parent_queue, []).append((age, manifest))
+
+        def grow(parent: Queue | None) -> list[Queue]:
+            queues = [Queue(manifest, parent, age) for age, manifest in children.pop(parent.name if parent else "", ())]
+            for queue in queues:
+                queue.children = grow(queue)
+            return queues
+
+        self.roots = grow(None)
+        self.by_name = {queue.name: queue for queue in _walk(self.roots)}
+        self.total = NOTHING
+        for parent, strays in children.items():
+            for _, stray in strays:
+                handle.notes.add(f"Queue {stray.name} is left out: its parentQueue {parent} leads to no top queue.")
+
+    def __iter__(self) -> Iterator[Queue]:
+        """Each parent before its children."""
+        return iter(self.by_name.values())
+
+    def share_out(self, total: Amount) -> None:
+        self.total = total
+        _share_out(total, self.roots)
+
+
+def _share_out(total: Amount, siblings: Sequence[Queue]) -> None:
+    demands = [queue.demand for queue in siblings]
+    by_resource = []
+    for resource in RESOURCES:
+        claims = [
+            Claim(queue.quota[resource], queue.weight[resource], queue.spec.priority, demand[resource])
+            for queue, demand in zip(siblings, demands, strict=True)
+        ]
+        by_resource.append(divide(total[resource], claims, _DIVIDED_IN[resource]))
+    for queue, share in zip(siblings, zip(*by_resource, strict=True), strict=True):
+        queue.fair_share = share
+        queue.cap = tuple(map(min, queue.limit, map(max, queue.quota, share)))
+        if queue.children:
+            _share_out(share, queue.children)
+
+
+def _walk(queues: Sequence[Queue]) -> Iterator[Queue]:
+    for queue in queues:
+        yield queue
+        yield from _walk(queue.children)
+
+
+def _scaled(values: Sequence[float]) -> Amount:
+    return tuple(
+        math.inf if value < 0 else round(value * unit) for value, unit in zip(values, QUEUE_UNITS, strict=True)
+    )
+
+
+def _creation_time(manifest: KaiQueue) -> float:
+    created = manifest.metadata.creation_timestamp
+    return parse_timestamp(created) if created else math.inf
+
+
+def _default_queue() -> KaiQueue:
+    """What KAI's chart installs."""
+    resources = {name: {"quota": 0, "overQuotaWeight": 1, "limit": -1} for name in ("gpu", "cpu", "memory")}
+    return KaiQueue.model_validate({"metadata": {"name": DEFAULT_QUEUE}, "spec": {"resources": resources}})

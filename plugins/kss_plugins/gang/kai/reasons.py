@@ -1,0 +1,57 @@
+"""Why a job waits, in words."""
+
+from dataclasses import dataclass, replace
+
+from kss.framework import Failure, Member, suggest
+from kss_plugins.gang.kai.jobs import Job, Obstacle
+from kss_plugins.gang.kai.queues import QueueTree
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """A reason that follows its job, so that a large gang's pods need not be told of every attempt."""
+
+    job: Job
+
+    @property
+    def lacks_room(self) -> bool:
+        return self.job.obstacle is not None and self.job.obstacle.lacks_room
+
+    def __str__(self) -> str:
+        job = self.job
+        subject = f"gang {job.gang.name}: " if job.size > 1 or job.gang.minimum > 1 else ""
+        text = f"{subject}{job.obstacle or 'it waits for its turn'}"
+        return f"{text}{'' if text.endswith(('.', '?')) else '.'} {_refusal(job)}".rstrip()
+
+
+def reason_for(job: Job) -> object:
+    """A lone pod that found no node fails as any other pod does."""
+    if job.obstacle and not job.obstacle.text and isinstance(job.obstacle.cause, Failure):
+        return replace(job.obstacle.cause, post_filter_message=_refusal(job))
+    return Waiting(job)
+
+
+def why_not_ready(job: Job, tree: QueueTree) -> Obstacle:
+    name = job.gang.queue
+    if name not in tree.by_name:
+        return Obstacle(f"there is no Queue {name}. {suggest(name, tree.by_name)}")
+    if job.queue is None:
+        return Obstacle(f"queue {name} has child queues, so it takes no jobs. Name one of those")
+    if leaf := job.incomplete_leaf():
+        which = f"subgroup {leaf.subgroup.name}" if leaf.subgroup.name else "it"
+        return Obstacle(f"{which} needs {leaf.minimum} pods, and has only {len(leaf.pods)} that can be scheduled")
+    return Obstacle(f"it starts after gang {job.gang.follows.name if job.gang.follows else ''}, which waits")
+
+
+def misfit(member: Member) -> str | None:
+    """Why a pod cannot be part of its gang."""
+    gang, leaves = member.gang, [leaf.name for leaf in member.gang.root.leaves]
+    if gang.missing:
+        return f"there is no PodGroup {gang.name} in namespace {gang.namespace}."
+    if member.subgroup not in leaves:
+        return f"gang {gang.name} has no leaf subgroup {member.subgroup!r}. {suggest(member.subgroup, leaves)}"
+    return None
+
+
+def _refusal(job: Job) -> str:
+    return f"It cannot reclaim: {job.refusal}." if job.refusal and job.obstacle and job.obstacle.lacks_room else ""
