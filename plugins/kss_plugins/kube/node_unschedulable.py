@@ -6,7 +6,7 @@ from kss.framework import CycleState, Event, FilterPlugin, NodeInfo, Pod, PreFil
 from kss_plugins.kube.node_memo import NodeMemo
 from kss_plugins.kube.statuses import SKIP, SUCCESS
 
-_CORDON = Taint.model_construct(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+CORDON = Taint.model_construct(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 _CORDONED = Status.unresolvable("node(s) were unschedulable")
 
 
@@ -24,10 +24,10 @@ class NodeUnschedulable(PreFilterPlugin, FilterPlugin):
         return SUCCESS if self._any_cordoned[None] else SKIP
 
     def filter_signature(self, pod: Pod) -> Hashable:
-        return pod.spec.tolerates(_CORDON)
+        return pod.spec.tolerates(CORDON)
 
     def filter(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
         return SUCCESS if self.may_fit(pod, node) else _CORDONED
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
-        return not node.node.unschedulable or pod.spec.tolerates(_CORDON)
+        return not node.node.unschedulable or pod.spec.tolerates(CORDON)

@@ -9,6 +9,10 @@ from kss.framework import Handle, Kind, LabelSelector, Pod, PodAffinityTerm
 from kss_plugins.kube.domains import Tally
 
 _NAMESPACE_NAME = "kubernetes.io/metadata.name"
+_NO_NAMESPACE = (
+    "A namespaceSelector is matched against a Namespace that the input lacks, and so sees none of its labels. "
+    "Add `namespaces` to `kubectl get`."
+)
 
 # A namespace (None for any), then a label's key and value (both empty for any).
 _Anchor = tuple[str | None, str, str]
@@ -117,13 +121,11 @@ class Selections:
             return False
         selector = query.namespace_labels
         return pod.namespace in query.namespaces or (
-            selector is not None and selector.matches(self._namespace_labels(pod.namespace, selector))
+            selector is not None and selector.matches(self._namespace_labels(pod, selector))
         )
 
-    def _namespace_labels(self, namespace: str, selector: LabelSelector) -> Mapping[str, str]:
+    def _namespace_labels(self, pod: Pod, selector: LabelSelector) -> Mapping[str, str]:
         keys = {*selector.match_labels, *(expression.key for expression in selector.match_expressions)}
-        if namespace not in self._namespaces and keys - {_NAMESPACE_NAME}:
-            self._handle.notes.add(
-                f"The input has no Namespace {namespace!r}, so a namespaceSelector sees none of its labels."
-            )
-        return {**self._namespaces.get(namespace, {}), _NAMESPACE_NAME: namespace}
+        if pod.namespace not in self._namespaces and keys - {_NAMESPACE_NAME}:
+            self._handle.notes.add(_NO_NAMESPACE)
+        return {**self._namespaces.get(pod.namespace, {}), _NAMESPACE_NAME: pod.namespace}

@@ -1,5 +1,6 @@
 """Taints and tolerations."""
 
+from collections import Counter
 from collections.abc import Hashable
 from functools import cache
 
@@ -17,12 +18,15 @@ from kss.framework import (
     PreScorePlugin,
     ScorePlugin,
     Status,
+    Taint,
     scale_to_highest,
 )
 from kss_plugins.kube.node_memo import NodeMemo
+from kss_plugins.kube.node_unschedulable import CORDON
 from kss_plugins.kube.statuses import SKIP, SUCCESS
 
 _SOFT = "PreferNoSchedule"
+_TAINTS_NAMED = 5
 _UNTOLERATED = Status.unresolvable("node(s) had untolerated taint(s)")
 
 
@@ -33,12 +37,11 @@ class TaintToleration(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin
     retry_on = frozenset({Event.NODE_CHANGED})
 
     def setup(self) -> None:
-        cluster = self.handle.cluster
-        self._any_tainted = NodeMemo[None, bool](cluster, lambda _: any(info.node.taints for info in cluster))
+        self._hard_taints = NodeMemo(self.handle.cluster, self._count_hard_taints)
         self._tolerations = cache(tolerations_of)
 
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
-        return SUCCESS if self._any_tainted[None] else SKIP
+        return SUCCESS if self._hard_taints[None] else SKIP
 
     def filter_signature(self, pod: Pod) -> Hashable:
         return self._tolerations(pod.spec)
@@ -60,6 +63,24 @@ class TaintToleration(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin
 
     def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
         return scale_to_highest(scores, reverse=True)
+
+    def explain(self, pod: Pod) -> str | None:
+        """Name the taints, which upstream's message does not."""
+        named = [
+            f"{taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect} ({nodes} of the nodes)"
+            for taint, nodes in self._hard_taints[None]
+            if taint.key != CORDON.key and not pod.spec.tolerates(taint)
+        ]
+        more = f" and {len(named) - _TAINTS_NAMED} more" if len(named) > _TAINTS_NAMED else ""
+        return f"It does not tolerate {', '.join(named[:_TAINTS_NAMED])}{more}." if named else None
+
+    def _count_hard_taints(self, _: None) -> list[tuple[Taint, int]]:
+        """Each taint that keeps pods off, with how many nodes have it, the most common first."""
+        taints = (taint for info in self.handle.cluster for taint in info.node.taints if taint.effect != _SOFT)
+        counts = Counter((taint.key, taint.value, taint.effect) for taint in taints)
+        return [
+            (Taint(key=key, value=value, effect=effect), nodes) for (key, value, effect), nodes in counts.most_common()
+        ]
 
 
 def tolerates_node(spec: PodSpec, node: Node) -> bool:

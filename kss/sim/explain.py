@@ -1,0 +1,141 @@
+"""Judging pending pods against the cluster as it stands, placing none."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from pathlib import Path
+
+from kss.errors import InputError, suggest
+from kss.files import write_text
+from kss.framework.outcomes import Evaluation, Rejection
+from kss.objects.notes import Note
+from kss.objects.pod import Pod
+from kss.scheduler.blame import blame
+from kss.scheduler.scheduler import Scheduler
+from kss.scheduler.settings import Settings
+from kss.sim.given import Inputs, as_scenario
+from kss.sim.nearest_miss import NearestMiss, nearest_miss
+from kss.sim.results import Record, Result, RunSettings
+
+
+class NodeVerdict(Record):
+    name: str
+    feasible: bool
+    plugin: str | None = None
+    """The first plugin that turned the node down."""
+    reasons: tuple[str, ...] = ()
+    scores: dict[str, int]
+    """Weighted, by plugin. A lone feasible node is not scored."""
+    total: int | None = None
+
+
+class PreemptionPlan(Record):
+    node: str
+    victims: tuple[str, ...]
+    """As namespace/name."""
+
+
+class PodVerdict(Record):
+    namespace: str
+    name: str
+    node: str | None = None
+    """Where it would go."""
+    message: str | None = None
+    """Why it stays pending, in kube-scheduler's words. None if it fits."""
+    details: tuple[str, ...] = ()
+    """What plugins have to add."""
+    nearest_miss: NearestMiss | None = None
+    preemption: PreemptionPlan | None = None
+    nodes: tuple[NodeVerdict, ...] = ()
+    """Every node; none for a pod that is held back before any is looked at."""
+
+
+class ExplainResult(Result):
+    settings: RunSettings
+    pods: list[PodVerdict]
+    notes: list[Note]
+
+
+def explain(
+    inputs: Inputs, settings: Settings | None = None, *, pods: Sequence[str] = (), out: str | Path | None = None
+) -> ExplainResult:
+    """Judge each pending pod alone: all of them, or those in `pods`, as `name` or `namespace/name`."""
+    scenario = as_scenario(inputs)
+    chosen = _named(scenario.pods, pods) if pods else [pod for pod in scenario.pods if not pod.node_name]
+    scheduler = Scheduler(scenario, settings)
+    for pod in scenario.pods:
+        scheduler.submit(pod)
+    try:
+        verdicts = list(map(_Judge(scheduler).verdict, chosen))
+    except Exception as error:
+        blame(error)
+    result = ExplainResult(settings=RunSettings.of(scheduler), pods=verdicts, notes=list(scheduler.notes))
+    if out is not None:
+        write_text(Path(out) / "result.json", result.model_dump_json(indent=2) + "\n")
+    return result
+
+
+def _named(pods: Sequence[Pod], names: Sequence[str]) -> list[Pod]:
+    chosen: dict[Pod, None] = {}
+    for name in names:
+        found = [pod for pod in pods if name.removeprefix("pod/") in (pod.name, pod.key) or name == pod.key]
+        pending = [pod for pod in found if not pod.node_name]
+        if found and not pending:
+            raise InputError(f"pod {found[0].key} is not pending: it is on node {found[0].node_name}.")
+        if not found:
+            known = [pod.key if "/" in name else pod.name for pod in pods if not pod.node_name]
+            advice = suggest(name, known) if known else "It has no pending pod at all."
+            raise InputError(f"the input has no pod {name!r}. {advice}")
+        chosen |= dict.fromkeys(pending)
+    return list(chosen)
+
+
+class _Judge:
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._nodes = list(scheduler.cluster)
+        # Pods that fare alike share their node verdicts, or a whole trace would not fit in memory.
+        self._seen: dict[Hashable, tuple[NodeVerdict, ...]] = {}
+
+    def verdict(self, pod: Pod) -> PodVerdict:
+        profile, held_back = self._scheduler.profile_of(pod), self._scheduler.why_pending(pod)
+        plugins = list(profile.plugins.values()) if profile else []
+        details = tuple(filter(None, (plugin.explain(pod) for plugin in plugins)))
+        verdict = PodVerdict(namespace=pod.namespace, name=pod.name, details=details)
+        if profile is None or held_back is not None:
+            return verdict.model_copy(update={"message": str(held_back)})
+        evaluation = profile.evaluate(pod, diagnose=True)
+        assert evaluation.diagnosis is not None
+        nodes = self._node_verdicts(tuple(map(evaluation.diagnosis.rejection, self._nodes)), evaluation)
+        if evaluation.node is not None:
+            # A pod's nominated node is tried first, and taken if it fits.
+            promised = pod.nominated_node and any(each.name == pod.nominated_node and each.feasible for each in nodes)
+            node = pod.nominated_node if promised else evaluation.node.name
+            return verdict.model_copy(update={"nodes": nodes, "node": node})
+        failure, plan = profile.post_filter(evaluation.state, pod, evaluation.diagnosis)
+        findings = {
+            "nodes": nodes,
+            "message": str(failure),
+            "nearest_miss": nearest_miss(self._scheduler, pod, evaluation.diagnosis),
+            "preemption": plan and PreemptionPlan(node=plan.node, victims=tuple(each.key for each in plan.victims)),
+        }
+        return verdict.model_copy(update=findings)
+
+    def _node_verdicts(
+        self, rejections: tuple[Rejection | None, ...], evaluation: Evaluation
+    ) -> tuple[NodeVerdict, ...]:
+        key = (rejections, *((plugin, scores.tobytes()) for plugin, scores in evaluation.scores.items()))
+        known = self._seen.get(key)
+        if known is None:
+            known = self._seen[key] = tuple(self._describe(rejections, evaluation))
+        return known
+
+    def _describe(self, rejections: Sequence[Rejection | None], evaluation: Evaluation) -> Iterator[NodeVerdict]:
+        columns = {plugin: scores.tolist() for plugin, scores in evaluation.scores.items()}
+        positions = {row: position for position, row in enumerate(evaluation.rows.tolist())}
+        for node, rejection in zip(self._nodes, rejections, strict=True):
+            if rejection is None:
+                scores = {plugin: column[positions[node.row]] for plugin, column in columns.items()}
+                total = sum(scores.values()) if len(positions) > 1 else None
+                yield NodeVerdict(name=node.name, feasible=True, scores=scores, total=total)
+            else:
+                plugin, status = rejection
+                yield NodeVerdict(name=node.name, feasible=False, plugin=plugin, reasons=status.reasons, scores={})
