@@ -43,6 +43,9 @@ class Client:
     def patch(self, path: str, changes: Json) -> Json:
         return self.request("PATCH", path, changes)
 
+    def patch_if_present(self, path: str, changes: Json) -> None:
+        self._unless_absent("PATCH", path, changes)
+
     def delete(self, path: str, query: Mapping[str, object] | None = None, uid: str | None = None) -> None:
         """Delete at once, there being no kubelet to wait for. With `uid`, a namesake is left alone."""
         options: Json = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}

@@ -20,6 +20,10 @@ class Kind:
     plural: str
     namespaced: bool = False
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
     def path(self, namespace: str = "", name: str = "") -> str:
         root = "/apis" if "/" in self.api_version else "/api"
         scope = f"/namespaces/{quote(namespace, safe='')}" if namespace and self.namespaced else ""
@@ -34,6 +38,7 @@ NAMESPACE = Kind("v1", "Namespace", "namespaces")
 NODE = Kind("v1", "Node", "nodes")
 POD = Kind("v1", "Pod", "pods", namespaced=True)
 PRIORITY_CLASS = Kind("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses")
+RUNTIME_CLASS = Kind("node.k8s.io/v1", "RuntimeClass", "runtimeclasses")
 STORAGE_CLASS = Kind("storage.k8s.io/v1", "StorageClass", "storageclasses")
 VOLUME = Kind("v1", "PersistentVolume", "persistentvolumes")
 CLAIM = Kind("v1", "PersistentVolumeClaim", "persistentvolumeclaims", namespaced=True)
@@ -51,22 +56,19 @@ SPREADING_OWNERS = (
     Kind("v1", "ReplicationController", "replicationcontrollers", namespaced=True),
 )
 
-# What a cluster holds one of under each name, for all its users.
-CLASSES = (
-    NAMESPACE,
-    PRIORITY_CLASS,
-    Kind("node.k8s.io/v1", "RuntimeClass", "runtimeclasses"),
-    STORAGE_CLASS,
-    Kind("storage.k8s.io/v1", "CSIDriver", "csidrivers"),
-)
+# A cluster has one of these under each name, for all its users.
+SHARED = (NAMESPACE, STORAGE_CLASS, Kind("storage.k8s.io/v1", "CSIDriver", "csidrivers"))
+
+# The API server copies what these say into each pod.
+POD_CLASSES = (PRIORITY_CLASS, RUNTIME_CLASS)
 
 # All that kube-scheduler reads beside nodes and pods, in an order in which it can be created.
 SUPPORTING = (
-    *CLASSES,
+    *SHARED,
     Kind("storage.k8s.io/v1", "CSIStorageCapacity", "csistoragecapacities", namespaced=True),
     CSI_NODE,
-    CLAIM,
     VOLUME,
+    CLAIM,
     SERVICE,
     BUDGET,
     *SPREADING_OWNERS,

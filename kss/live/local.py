@@ -83,6 +83,7 @@ class LocalControlPlane:
             path, json.dumps({**config, "clientConnection": connection, "leaderElection": {"leaderElect": False}})
         )
         self.spawn("kube-scheduler", f"--config={path}", "--secure-port=0")
+        wait_for(self._scheduler_started, "the local kube-scheduler to start", max(self.timeout, DEFAULT_TIMEOUT))
 
     def spawn(self, program: str, *flags: str) -> None:
         # In a session of its own, so that Ctrl-C leaves the cluster up for as long as the clean-up needs it.
@@ -118,6 +119,10 @@ class LocalControlPlane:
             "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
             "current-context": name,
         }
+
+    def _scheduler_started(self) -> bool:
+        self.check()  # It exits over a configuration that it does not accept.
+        return b"Starting Kubernetes Scheduler" in (self.folder / "kube-scheduler.log").read_bytes()
 
     def _ready_client(self) -> Client | None:
         self.check()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from kss.live.client import Client, current_context
 from kss.live.errors import ApiError
-from kss.live.kinds import CUSTOM, NODE, POD, SUPPORTING, Json, Kind
+from kss.live.kinds import CUSTOM, NODE, POD, POD_CLASSES, SUPPORTING, Json, Kind
 from kss.objects.documents import Document, Source
 from kss.objects.notes import Notes
 
@@ -21,7 +21,11 @@ def read_cluster(context: str | None, kubeconfig: Path | None, notes: Notes) -> 
             raise ValueError("name a context or a kubeconfig")
         context = current_context(kubeconfig)
     client = Client(context, kubeconfig)
-    manifests = [*client.items(NODE), *client.items(POD), *readable(client, (*SUPPORTING, *CUSTOM), notes)]
+    manifests = [
+        *client.items(NODE),
+        *client.items(POD),
+        *readable(client, (*POD_CLASSES, *SUPPORTING, *CUSTOM), notes),
+    ]
     return [as_document(manifest, f"context {context}") for manifest in manifests]
 
 

@@ -41,6 +41,10 @@ class Watch:
         with self._changed:
             return reader()
 
+    def holds_within(self, condition: Callable[[], bool], seconds: float) -> bool:
+        with self._changed:
+            return self._changed.wait_for(condition, seconds)
+
     def until(self, probe: Callable[[], T | None], what: str, timeout: float | None = None) -> T:
         """Run `probe` after each change, until it gives something true."""
         timeout = timeout or self._client.timeout

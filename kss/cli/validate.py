@@ -1,0 +1,112 @@
+"""`kss validate`."""
+
+from __future__ import annotations
+
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kss.cli import options
+from kss.cli.output import emit, progress_bar, warn
+from kss.live.client import DEFAULT_TIMEOUT
+from kss.report.escape import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+class Throwaway(StrEnum):
+    LOCAL = "local"
+    KIND = "kind"
+
+
+Cluster = Annotated[
+    Throwaway | None, typer.Option("--cluster", help="Start a cluster: plain processes from PATH, or kind.")
+]
+Context = Annotated[str | None, typer.Option("--context", metavar="NAME", help="Use this existing kind cluster.")]
+AnyContext = Annotated[bool, typer.Option("--allow-any-context", help="Accept a context that is not named kind-*.")]
+Image = Annotated[str | None, typer.Option("--image", metavar="IMAGE", help="kind's node image.")]
+Keep = Annotated[bool, typer.Option("--keep", help="Leave the kind cluster running.")]
+Decisions = Annotated[
+    Path | None, typer.Option("--decisions", metavar="FILE", help="Replay the records of `apply` or `replay`.")
+]
+Fuzz = Annotated[int | None, typer.Option("--fuzz", metavar="N", help="Use N random clusters in place of -f.")]
+Timeout = Annotated[float, typer.Option("--timeout", metavar="SECONDS", help="The limit of each wait.")]
+
+
+def command(
+    files: options.Files = None,
+    config: options.ConfigFile = None,
+    policy: options.PolicyName = None,
+    plugins: options.PluginFiles = None,
+    cluster: Cluster = None,
+    context: Context = None,
+    kubeconfig: options.Kubeconfig = None,
+    allow_any_context: AnyContext = False,
+    image: Image = None,
+    keep: Keep = False,
+    decisions: Decisions = None,
+    fuzz: Fuzz = None,
+    load: options.Load = None,
+    seed: options.Seed = None,
+    ties: options.Ties = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    output: options.Output = options.Format.TABLE,
+    out: options.OutFolder = None,
+) -> None:
+    """Check decisions against a real kube-scheduler. Exits with 1 on any disagreement."""
+    from kss.live.targets import Target
+    from kss.live.validate import validate
+
+    target = Target(
+        cluster=cluster.value if cluster else None,
+        context=context,
+        kubeconfig=kubeconfig,
+        allow_any_context=allow_any_context,
+        image=image,
+        keep=keep,
+        timeout=timeout,
+    )
+    scenario = options.read_scenario(files) if files else None
+    settings = options.make_settings(config, policy, plugins, seed, ties)
+    with _termination_as_interrupt(), progress_bar("Validating") as progress:
+        result = validate(
+            scenario, settings, target=target, decisions=decisions, fuzz=fuzz, load=load, out=out, progress=progress
+        )
+
+    def view() -> RenderableType:
+        from kss.report.validate_view import validate_view
+
+        return validate_view(result)
+
+    warn(result.notes)
+    emit(result, output, view)
+    if result.reproducer:
+        again = shlex.join(["kss", "validate", "--cluster", "local", *result.reproducer.arguments])
+        print(
+            printable(f"A small input that shows the first disagreement is saved. Run it with: {again}"),
+            file=sys.stderr,
+        )
+    if result.disagreements:
+        raise typer.Exit(1)
+
+
+@contextmanager
+def _termination_as_interrupt() -> Iterator[None]:
+    """So that a cancelled CI job or a closed terminal cleans up as Ctrl-C does."""
+    numbers = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    wanted = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
+    for number in wanted:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in wanted:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,40 @@
+"""What kube-scheduler cannot see of a decision."""
+
+from collections.abc import Iterable
+
+from kss.objects.gpu import NVIDIA_GPU, WHOLE_GPU, GpuRequest
+from kss.objects.pod import Pod
+
+
+def has_hidden_gpus(pod: Pod) -> bool:
+    """Whether its GPU request says more than so many `nvidia.com/gpu`."""
+    plain = GpuRequest(pod.requests.get(NVIDIA_GPU, 0), WHOLE_GPU)
+    return pod.gpu.devices > 0 and pod.gpu._replace(indices=()) != plain
+
+
+def unsendable(pod: Pod) -> str | None:
+    """Why the real scheduler would wait for ever on this pod, if it would."""
+    if pod.spec.resource_claims:
+        return "not sent: resource claims need a DRA driver"
+    if any("ephemeral" in volume for volume in pod.spec.volumes):
+        return "not sent: ephemeral volumes need their controller and a provisioner"
+    return None
+
+
+def spreads_strictly(pod: Pod) -> bool:
+    """Whether it has a spread constraint that pinning it to one node would make trivially true."""
+    return any(
+        each.when_unsatisfiable == "DoNotSchedule" and each.node_affinity_policy == "Honor"
+        for each in pod.spec.topology_spread_constraints
+    )
+
+
+def unseen_gpus(pod: Pod, neighbours: Iterable[Pod]) -> str | None:
+    """What the real scheduler took on trust when it accepted a pod beside these."""
+    if pod.gpu.is_share:
+        return "accepted, but kube-scheduler cannot see GPU shares"
+    if pod.gpu.devices and any(other.gpu.is_share for other in neighbours):
+        return "accepted, but kube-scheduler cannot see the shares that others hold of that node's GPUs"
+    if pod.gpu.models or pod.gpu.min_memory_mib:
+        return "accepted, but kube-scheduler cannot see a demand for a GPU model or size"
+    return None

@@ -1,0 +1,112 @@
+"""kss's own copy of what the real scheduler sees, foreign nodes and pods included."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from kss.framework.outcomes import Evaluation
+from kss.live.kinds import BUDGET, Json
+from kss.live.results import View
+from kss.live.stage import Stage
+from kss.objects.documents import Objects
+from kss.objects.node import Node
+from kss.objects.pod import Pod
+from kss.objects.scenario import Scenario
+from kss.objects.scheduler_config import SchedulerConfig
+from kss.scheduler.scheduler import Scheduler
+from kss.scheduler.settings import Settings
+
+# The API server writes this, and the scheduler never gets to speak.
+_GATED = "Scheduling is blocked due to non-empty scheduling gates"
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """What kss would do with a pod."""
+
+    view: View
+    objection: Callable[[str], str]
+    """Why a node is not feasible."""
+    totals: dict[str, int] = field(default_factory=dict)
+    """Of every feasible node."""
+    evaluation: Evaluation | None = None
+
+    def account(self, node: str) -> str:
+        """A feasible node's total, and where it comes from."""
+        index, scores = list(self.totals).index(node), self.evaluation.scores if self.evaluation else {}
+        return f"{self.totals[node]} ({', '.join(f'{plugin} {each[index]}' for plugin, each in scores.items())})"
+
+
+class Mirror:
+    def __init__(self, stage: Stage, config: Json) -> None:
+        self._stage = stage
+        self._settings = Settings(config=SchedulerConfig.model_validate(config))
+        self._own = dict(stage.pods)
+        self._seen: object = None
+        self.nodes: list[Node] = []
+        self.objects = Objects()
+        self.catch_up()
+
+    def catch_up(self, keep_objects: bool = False) -> bool:
+        """Read all but the run's own pods from the cluster again. Says whether anything had changed."""
+        nodes = self._stage.fleet.as_stored()
+        names = {node.name for node in nodes}
+        foreign = {pod.key: pod for pod in self._stage.fleet.foreign_pods() if pod.node_name in names}
+        objects = self.objects if keep_objects else self._stage.objects()
+        seen = [
+            *(node.to_manifest() for node in nodes),
+            *(pod.to_manifest() for pod in foreign.values()),
+            *(document.body for document in objects),
+        ]
+        if seen == self._seen:
+            return False
+        self._seen, self.nodes, self.objects, self._foreign = seen, nodes, objects, foreign
+        self._rebuild()
+        return True
+
+    def follow(self, bound: Pod, victims: Sequence[str]) -> None:
+        for key in victims:
+            if victim := self._own.pop(key, None) or self._foreign.pop(key, None):
+                self._scheduler.delete(victim)
+        self._own[bound.key] = bound
+        self._scheduler.submit(bound)
+        if victims and self.objects.documents(BUDGET.group, BUDGET.name):
+            self._rebuild()  # kss has charged the budgets, as a controller would. The cluster's have not moved.
+
+    def as_input(self) -> Scenario:
+        return self._stage.as_input(self._own.values(), self.objects)
+
+    def choose(self, pod: Pod, profile_name: str) -> tuple[str, tuple[int, ...]] | None:
+        """A node and devices for the pod, without preemption."""
+        profile = self._scheduler.profiles[profile_name]
+        node = None if pod.spec.scheduling_gates else profile.evaluate(pod).node
+        return None if node is None else (node.name, profile.select_devices(pod, node))
+
+    def judge(self, pod: Pod, profile_name: str) -> Opinion:
+        profile, cluster = self._scheduler.profiles[profile_name], self._scheduler.cluster
+        if not all(gate.pre_enqueue(pod).ok for gate in profile.pre_enqueue):
+            return Opinion(View(message=_GATED), lambda _: "the pod is gated")
+        evaluation = profile.evaluate(pod, diagnose=True)
+        diagnosis = evaluation.diagnosis
+
+        def objection(node: str) -> str:
+            rejection = diagnosis.rejection(cluster.node(node)) if diagnosis and node in cluster else None
+            return f"{rejection.status.message} ({rejection.plugin})" if rejection else "it has no such node"
+
+        if evaluation.node is None and diagnosis is not None:
+            failure, preemption = profile.post_filter(evaluation.state, pod, diagnosis)
+            if preemption is None:
+                return Opinion(View(message=str(failure)), objection)
+            victims = tuple(sorted(victim.key for victim in preemption.victims))
+            return Opinion(View(nodes=(preemption.node,), message=str(failure), victims=victims), objection)
+        names = [cluster.infos[row].name for row in evaluation.rows]
+        totals = dict(
+            zip(names, [0] * len(names) if evaluation.totals is None else evaluation.totals.tolist(), strict=True)
+        )
+        top = max(totals.values())
+        return Opinion(View(nodes=tuple(name for name in names if totals[name] == top)), objection, totals, evaluation)
+
+    def _rebuild(self) -> None:
+        pods = [*self._foreign.values(), *self._own.values()]
+        self._scheduler = Scheduler(Scenario(self.nodes, pods, self.objects), self._settings)
+        for pod in pods:
+            self._scheduler.submit(pod)

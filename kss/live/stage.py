@@ -1,0 +1,279 @@
+"""A scenario set up on a real cluster, where pods are put before the real scheduler one at a time."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from http import HTTPStatus
+
+from kss.live.client import Client
+from kss.live.errors import ApiError
+from kss.live.fence import SIMULATED, fenced_pod
+from kss.live.fixtures import Fixtures
+from kss.live.fleet import Fleet
+from kss.live.kinds import CLAIM, NODE, POD, POD_CLASSES, SUPPORTING, VOLUME, Json
+from kss.live.outgoing import pin, pod_manifest
+from kss.live.pod_log import Failure, PodLog
+from kss.live.sandbox import RUN_LABEL, Sandbox
+from kss.live.snapshot import as_document, readable
+from kss.live.volumes import complete_bindings
+from kss.live.waiting import wait_for
+from kss.objects.documents import Document, Objects, Source, validate
+from kss.objects.node import Node
+from kss.objects.notes import Notes
+from kss.objects.pod import Pod
+from kss.objects.pod_spec import PodSpec
+from kss.objects.scenario import Scenario
+from kss.objects.times import format_timestamp
+
+_FIRST_START = 1_600_000_000
+_SPREAD_SECONDS = 0.1
+_BINDING_PATIENCE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Cluster:
+    """A real cluster, and what we know of its scheduler."""
+
+    client: Client
+    has_controllers: bool
+    stock_profile: str
+    """A profile that runs the default filters."""
+    configured_by_kss: bool
+    """If not, its scheduler may score only a sample of the nodes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What the real scheduler did with a pod. After a preemption there is a node, a message and victims."""
+
+    node: str | None
+    message: str | None = None
+    victims: tuple[str, ...] = ()
+
+
+class Stage:
+    def __init__(self, cluster: Cluster, sandbox: Sandbox, log: PodLog, notes: Notes) -> None:
+        self.cluster, self._sandbox, self._log, self._notes = cluster, sandbox, log, notes
+        self._client = cluster.client
+        self.fleet = Fleet(sandbox, log)
+        self._fixtures = Fixtures(sandbox, notes)
+        self.pods: dict[str, Pod] = {}
+        """The run's bound pods by key, each with its node and start time."""
+        self._created: dict[str, Json] = {}
+        self._starts = itertools.count(_FIRST_START)
+        self._needs_starts = False
+        self._pods_changed = self._nodes_changed = False
+        self._given = Objects()
+
+    def set(self, scenario: Scenario) -> None:
+        self._given = scenario.objects
+        self._needs_starts = len({pod.priority for pod in scenario.pods}) > 1
+        self._fixtures.create(scenario)
+        self.fleet.add(scenario.nodes)
+        bound = [pod for pod in scenario.pods if pod.node_name in self.fleet.nodes]
+        # Preemption breaks ties by start time, and by chance between equal ones. So keep the order and part them.
+        bound.sort(key=lambda pod: (pod.start_time is None, pod.start_time))
+        self.pods = {pod.key: replace(fenced_pod(pod), start_time=next(self._starts)) for pod in bound}
+        self._sandbox.each(self._create_bound, self.pods.values())
+        self.settle()
+        if self.fleet.refresh_images():
+            self.settle()
+
+    def submit(self, pod: Pod, profile: str) -> Verdict:
+        """Let the real scheduler decide. A pod that it cannot place is deleted, so that it is not tried again."""
+        manifest = self._manifest(fenced_pod(pod), ranked=True)
+        return self._decide(pod, manifest, profile)
+
+    def submit_pinned(self, pod: Pod, node: str, gpus: tuple[int, ...], spread_over_all: bool) -> Verdict:
+        """Let the real scheduler say whether the pod may go on `node`, and bind it there if so."""
+        manifest = self._manifest(fenced_pod(pod), ranked=False, gpus=gpus)
+        spec = manifest["spec"]
+        spec.pop("schedulingGates", None)
+        pin(spec, node)
+        if spread_over_all:  # Or the pinned node is the only domain, and no skew is possible.
+            for constraint in spec.get("topologySpreadConstraints", ()):
+                constraint["nodeAffinityPolicy"] = "Ignore"
+        return self._decide(pod, manifest, self.cluster.stock_profile)
+
+    def force(self, pod: Pod, node: str) -> None:
+        """Put the pod on a node without asking."""
+        self._create_bound(self._record(pod, node))
+        self._pods_changed = True
+
+    def remove(self, key: str) -> None:
+        if self.pods.pop(key, None):
+            self._discard(self._created.pop(key))
+            self._pods_changed = True
+
+    def edit_node(self, name: str, node: Node | None) -> None:
+        """Add or replace a node, or with None remove it."""
+        if node is not None and name in self.fleet.nodes:
+            self.fleet.update(node)
+        elif node is not None:
+            self.fleet.add([node])
+        elif name in self.fleet.nodes:
+            for pod in list(self.pods_on(name)):
+                self.remove(pod.key)
+            self.fleet.remove(name)
+        self._nodes_changed = True
+
+    def pods_on(self, node: str) -> Iterator[Pod]:
+        return (pod for pod in self.pods.values() if pod.node_name == node)
+
+    def as_input(self, pods: Iterable[Pod], stored: Objects) -> Scenario:
+        """The run's part of the cluster, with claims and volumes as `stored`, because binding changes them."""
+        storage = (CLAIM.name, VOLUME.name)
+        unchanged = [
+            each
+            for kind in (*POD_CLASSES, *SUPPORTING)
+            if kind.name not in storage
+            for each in self._given.documents(kind.group, kind.name)
+        ]
+        changed = [
+            Document(_portable(each.body), each.source)
+            for each in stored
+            if each.kind in storage and self._sandbox.owns(each.body)
+        ]
+        return Scenario(list(self.fleet.nodes.values()), list(pods), Objects([*unchanged, *changed]))
+
+    def objects(self) -> Objects:
+        """All that the scheduler reads beside nodes and pods, as the cluster holds it."""
+        return Objects(as_document(item, "cluster") for item in readable(self._client, SUPPORTING, self._notes))
+
+    def settle(self) -> None:
+        """Wait until the scheduler has seen every write so far."""
+        time.sleep(_SPREAD_SECONDS)  # Each kind reaches it by a separate watch, and only two can be probed.
+        self._probe_until(f"0/{len(self._client.items(NODE))} nodes")
+
+    def _probe_until(self, start: str) -> None:
+        """Submit pods that fit nowhere. Each is judged after the earlier pod changes, and its message counts nodes."""
+        fields = {"containers": [{}], "nodeSelector": {SIMULATED: "nowhere"}}
+        probe = Pod(f"kss-{self._sandbox.run}-probe", validate(PodSpec, fields, Source("probe")))
+        self._pods_changed = self._nodes_changed = False
+
+        def seen() -> bool:
+            verdict = self._decide(probe, self._manifest(probe, ranked=False), self.cluster.stock_profile)
+            return (verdict.message or "").replace("no nodes", "0/0 nodes").startswith(start)
+
+        wait_for(seen, "the scheduler to see every node", self._client.timeout)
+
+    def _manifest(self, pod: Pod, ranked: bool, gpus: tuple[int, ...] = ()) -> Json:
+        manifest = pod_manifest(pod, gpus)
+        self._fixtures.attach(pod, manifest, ranked)
+        return manifest
+
+    def _create(self, manifest: Json) -> Json:
+        for pause in (0.05, 0.2, 1.0):
+            try:
+                return self._sandbox.create(POD, manifest)
+            except ApiError as error:
+                # Admission reads classes and accounts from a cache, which may not hold the newest yet.
+                if error.status != HTTPStatus.FORBIDDEN:
+                    raise
+                time.sleep(pause)
+        return self._sandbox.create(POD, manifest)
+
+    def _create_bound(self, pod: Pod) -> None:
+        manifest = self._manifest(pod, ranked=True)
+        spec = manifest["spec"]
+        spec.pop("schedulingGates", None)
+        # Nothing reads a bound pod's tolerations but the controller that would evict it.
+        spec |= {"nodeName": pod.node_name, "tolerations": [{"operator": "Exists"}]}
+        self._adopt(pod, self._create(manifest))
+
+    def _record(self, pod: Pod, node: str) -> Pod:
+        self.pods[pod.key] = replace(fenced_pod(pod), node_name=node, start_time=next(self._starts))
+        return self.pods[pod.key]
+
+    def _adopt(self, pod: Pod, created: Json) -> None:
+        self._created[pod.key] = created
+        if self._needs_starts:
+            status = {"startTime": format_timestamp(pod.start_time or 0)}
+            self._client.patch(f"{POD.path_of(created)}/status", {"status": status})
+
+    def _discard(self, created: Json) -> None:
+        uid, log = created["metadata"]["uid"], self._log
+        self._sandbox.delete(POD, created)
+        log.watch.until(lambda: uid not in log.nodes, f"pod {created['metadata']['name']} to go")
+
+    def _decide(self, pod: Pod, manifest: Json, profile: str) -> Verdict:
+        if self._nodes_changed:
+            self.settle()
+        elif self._pods_changed:
+            self._probe_until("0/")
+        log = self._log
+        log.watch.read(log.departures.clear)
+        manifest["spec"]["schedulerName"] = profile
+        created = self._create(manifest)
+        uid = created["metadata"]["uid"]
+        what = f"the scheduler {profile!r} to decide on pod {pod.key} (does the cluster run one of that name?)"
+        self._await(pod, lambda: uid in log.nodes or uid in log.failures, what)
+        failure = log.watch.read(lambda: log.failures.get(uid))
+        if failure and not failure.nominated:
+            self._discard(created)
+            return Verdict(None, failure.message)
+        victims = self._see_out_victims(pod, uid, failure) if failure else ()
+        node = log.watch.read(lambda: log.nodes[uid])
+        self._adopt(self._record(pod, node), created)
+        return Verdict(failure.nominated, failure.message, victims) if failure else Verdict(node)
+
+    def _await(self, pod: Pod, done: Callable[[], bool], what: str) -> None:
+        watch = self._log.watch
+        if not pod.spec.volumes:
+            watch.until(done, what)
+            return
+
+        def done_or_helped() -> bool:
+            if not (finished := watch.holds_within(done, _BINDING_PATIENCE)):
+                complete_bindings(self._sandbox)
+            return finished
+
+        wait_for(done_or_helped, what, self._client.timeout)
+
+    def _see_out_victims(self, pod: Pod, uid: str, failure: Failure) -> tuple[str, ...]:
+        """Wait until a pod that preempted is bound, and name those that went for it."""
+        log = self._log
+        victims: dict[str, Json] = {}
+
+        def fresh() -> list[Json]:
+            gone = log.departures.values()
+            return [each for each in gone if each["spec"]["nodeName"] in self.fleet.nodes and _key(each) not in victims]
+
+        while True:
+            self._await(pod, lambda: bool(uid in log.nodes or fresh()), f"pod {pod.key} to take {failure.nominated}")
+            if not (departed := log.watch.read(fresh)):
+                return tuple(sorted(victims))
+            for victim in departed:
+                victims[_key(victim)] = victim
+                if self.pods.pop(_key(victim), None) is None:
+                    self._sandbox.delete(POD, victim)  # A DaemonSet's pod on our node waits for a kubelet.
+
+
+def _portable(stored: Json) -> Json:
+    """A claim or volume without what ties it to one cluster and run."""
+    metadata = {
+        field: stored["metadata"][field]
+        for field in ("name", "namespace", "annotations")
+        if field in stored["metadata"]
+    }
+    labels = {key: value for key, value in stored["metadata"]["labels"].items() if key != RUN_LABEL}
+    spec = dict(stored["spec"])
+    if "claimRef" in spec:
+        spec["claimRef"] = {field: spec["claimRef"][field] for field in ("namespace", "name")}
+    return stored | {"metadata": metadata | {"labels": labels}, "spec": spec}
+
+
+def _key(pod: Json) -> str:
+    return f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+
+
+@contextmanager
+def staged(cluster: Cluster, scenario: Scenario, notes: Notes) -> Iterator[Stage]:
+    """Set up the scenario's nodes, bound pods and other objects, and take them down when the block ends."""
+    log = PodLog(cluster.client)
+    with Sandbox(cluster.client, cluster.has_controllers) as sandbox, log.watch:
+        stage = Stage(cluster, sandbox, log, notes)
+        stage.set(scenario)
+        yield stage
