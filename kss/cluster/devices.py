@@ -14,6 +14,10 @@ def fitting_devices(pod: Pod, node: NodeInfo) -> list[int]:
 
 def tightest_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:
     """The fullest devices that fit, lowest index first on ties. Too few, if the pod does not fit."""
+    if pod.gpu.devices == 1:  # Nearly every pod, and it needs no sorting.
+        milli = pod.gpu.on(node.gpu).milli
+        rooms = [free for free in node.gpu_free if free >= milli]
+        return (node.gpu_free.index(min(rooms)),) if rooms else ()
     fitting = sorted(fitting_devices(pod, node), key=node.gpu_free.__getitem__)
     return tuple(sorted(fitting[: pod.gpu.devices]))
 

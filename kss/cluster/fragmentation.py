@@ -53,6 +53,11 @@ class Fragmentation:
         self._outlooks: dict[tuple[int, str], _Outlook] = {}
         self._memo: dict[tuple[object, ...], float] = {}
 
+    def cpu_floor(self, free_cpu: int) -> int:
+        """Free CPU rounded down to a typical pod's request, which leaves fragmentation the same."""
+        level = bisect_right(self._cpu_levels, free_cpu)
+        return self._cpu_levels[level - 1] if level else -1
+
     def of(self, node: NodeInfo) -> float:
         """A node's fragmented GPU milli."""
         return self.amount(node.free_cpu, node.gpu_free, node.gpu.model)

@@ -1,6 +1,6 @@
 """The cluster as NumPy columns, a row a node, for code that sweeps all nodes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +13,8 @@ from kss.objects.quantity import CPU, MEMORY, PODS
 
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
+
+_RECENT_CHANGES = 32
 
 
 class _Columns(dict[str, Ints]):
@@ -52,6 +54,14 @@ class NodeTable:
         """The latest generation of any row."""
         self.node_version = 0
         """The latest node generation of any row."""
+        self._recent: list[int] = []
+
+    def recent_changes(self, version: int) -> Collection[int] | None:
+        """The rows that changed after a version, if that was only a few changes ago. This needs no sweep."""
+        behind = self.version - version
+        if behind > _RECENT_CHANGES:
+            return None
+        return set(self._recent[-behind:]) if behind else ()
 
     def grow(self) -> None:
         self.size = size = 2 * self.size + 8
@@ -68,8 +78,8 @@ class NodeTable:
         for column in (*self.allocatable.values(), *self.free.values(), self.free_gpu_milli, self.idle_gpus):
             column[row] = 0
         self.present[row] = info is not None
-        self.version += 1
-        self.generation[row] = self.node_generation[row] = self.node_version = self.version
+        self._stamp(row)
+        self.node_generation[row] = self.node_version = self.version
         if info is not None:
             for resource in (*info.node.allocatable, *info.requested):
                 self.allocatable[resource][row] = info.node.allocatable.get(resource, 0)
@@ -86,7 +96,13 @@ class NodeTable:
         self.scoring_requested[MEMORY][row] += sign * scoring[MEMORY]
         if pod.gpu.devices:
             self._write_devices(info)
+        self._stamp(row)
+
+    def _stamp(self, row: int) -> None:
         self.generation[row] = self.version = self.version + 1
+        self._recent.append(row)
+        if len(self._recent) > 16 * _RECENT_CHANGES:
+            del self._recent[:-_RECENT_CHANGES]
 
     def _write_devices(self, info: NodeInfo) -> None:
         self.free_gpu_milli[info.row] = info.free_gpu_milli

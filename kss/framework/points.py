@@ -60,7 +60,10 @@ class PreFilterPlugin(Plugin, ABC):
 
 
 class FilterPlugin(Plugin):
-    """Rules nodes out. Write `filter` or `filter_nodes`, not both."""
+    """Rules nodes out. Write `filter` or `filter_nodes`.
+
+    A class that writes both promises that they agree, and is asked about a few nodes singly and about many at once.
+    """
 
     def filter(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
         raise NotImplementedError
@@ -72,7 +75,8 @@ class FilterPlugin(Plugin):
     def filter_signature(self, pod: Pod) -> Hashable | None:
         """All of the pod that the verdict depends on, if it depends on nothing else but the node in question.
 
-        Verdicts are then kept until the node changes. A subclass that overrides the filter must restate this.
+        Verdicts are then kept until the node changes, and are also sought for nodes that earlier filters reject.
+        A subclass that overrides the filter must restate this.
         """
         return None
 
@@ -101,7 +105,7 @@ class PreScorePlugin(Plugin, ABC):
 
 
 class ScorePlugin(Plugin):
-    """Ranks the feasible nodes. Write `score` or `score_nodes`, not both.
+    """Ranks the feasible nodes. Write `score` or `score_nodes`, or both as for a filter.
 
     Scores are whole numbers (fractions are dropped), from 0 to 100 once normalised. The highest wins.
     """

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
@@ -38,18 +38,19 @@ class Reservation:
     refusal: Rejection | None = None
 
     def reserve(self) -> bool:
-        return all(self._accepts(plugin, "reserve") for plugin in self.profile.reserve)
+        return self._all_accept(self.profile.reserve, "reserve")
 
     def unreserve(self) -> None:
         for plugin in reversed(self.profile.reserve):
             plugin.unreserve(self.evaluation.state, self.placement.pod, self.node)
 
     def bind(self) -> bool:
-        for pre_binder in self.profile.pre_bind:
-            if not self._accepts(pre_binder, "pre_bind"):
-                return False
+        if not self._all_accept(self.profile.pre_bind, "pre_bind"):
+            return False
         for binder in self.profile.bind:
-            if (status := self.ask(binder, "bind")).code is not Code.SKIP:
+            if (status := self.ask(binder, "bind")) is SUCCESS:
+                return True
+            if status.code is not Code.SKIP:
                 self.refusal = None if status.ok else Rejection(binder.name, status)
                 return status.ok
         self.refusal = Rejection(self.profile.bind[-1].name, Status.error("every bind plugin skipped the pod"))
@@ -64,11 +65,17 @@ class Reservation:
         status = getattr(plugin, point)(self.evaluation.state, pod, self.node)
         return SUCCESS if status is SUCCESS else expect_status(status, plugin, point, pod)
 
-    def _accepts(self, plugin: Plugin, point: str) -> bool:
-        status = self.ask(plugin, point)
-        if status.code not in (Code.SUCCESS, Code.SKIP):
-            self.refusal = Rejection(plugin.name, status)
-        return self.refusal is None
+    def _all_accept(self, plugins: Sequence[Plugin], point: str) -> bool:
+        state, pod, node = self.evaluation.state, self.placement.pod, self.node
+        for plugin in plugins:
+            status = getattr(plugin, point)(state, pod, node)
+            if status is not SUCCESS and expect_status(status, plugin, point, pod).code not in (
+                Code.SUCCESS,
+                Code.SKIP,
+            ):
+                self.refusal = Rejection(plugin.name, status)
+                return False
+        return True
 
 
 def take_room(profile: Profile, cluster: Cluster, evaluation: Evaluation, node: NodeInfo) -> Reservation:

@@ -1,6 +1,6 @@
 """Asking one filter plugin about many nodes. Its verdicts become small integers: 0 passes, any other is a rejection."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from kss.framework.points import FilterPlugin
 from kss.framework.status import SUCCESS, Status
 from kss.objects.pod import Pod
 from kss.scheduler.blame import broken_contract, expect_status
-from kss.scheduler.cache import SEALED_STATE, ResultCache, form_of
+from kss.scheduler.cache import Answers, ResultCache, as_rows
+from kss.scheduler.forms import SEALED_STATE, form_of
 
 _MOST_REJECTIONS_AT_ONCE = 62
 
@@ -57,41 +58,44 @@ class FilterStage:
         self, plugin: FilterPlugin, cluster: Cluster, cache: ResultCache | None, codes: RejectionCodes
     ) -> None:
         self.plugin = plugin
-        self._batched, self.signature, self.ignores_pods, self.has_quick_test = form_of(plugin, "filter")
+        self._most_singly, self.signature, self.ignores_pods, self.has_quick_test = form_of(plugin, "filter")
         self._cluster = cluster
+        self._table = cluster.table
         self._cache = cache
         self._codes = _StatusCodes(plugin, codes)
         self._merged: dict[tuple[Status, ...], _MergedCodes] = {}
 
-    def narrow(self, state: CycleState, pod: Pod, alive: Mask, *, use_cache: bool = True) -> Ints | None:
-        """Clear the rejected rows in `alive`. Returns codes by row, valid for the rows that were alive, or None."""
-        signature, table = self.signature(pod), self._cluster.table
+    def run(self, state: CycleState, pod: Pod, alive: Mask, use_cache: bool = True) -> Answers:
+        """The verdicts, for at least the rows in `alive`. Read them before the cluster changes."""
+        signature, table = self.signature(pod), self._table
         if signature is None or self._cache is None or not use_cache:
-            rows, codes = alive.nonzero()[0], np.zeros(table.size, np.int64)
-            if len(rows):
-                codes[rows] = self.judge(state, pod, rows, signature)
-        else:
-            answers = self._cache.answers(self.plugin, "filter", signature)
-            if answers.all_pass_at == table.node_version:
-                return None
-            # What ignores pods is asked about every node, so that it may never be needed again.
-            generation, wanted = (
-                (table.node_generation, table.present) if self.ignores_pods else (table.generation, alive)
-            )
-            stale, codes = ((answers.stamps != generation) & wanted).nonzero()[0], answers.values
-            if len(stale):
-                codes[stale] = self.judge(state, pod, stale, signature)
-                answers.stamps[stale] = generation[stale]
-                if self.ignores_pods and not codes[wanted].any():
-                    answers.all_pass_at = table.node_version
-        alive &= np.logical_not(codes)
-        return codes
+            answers = Answers(table.size)
+            self._write(answers, state if signature is None else SEALED_STATE, pod, alive.nonzero()[0])
+            return answers
+        answers = self._cache.answers(self.plugin, "filter", signature)
+        stale = answers.catch_up(table, self.ignores_pods)
+        if isinstance(stale, set) and len(stale) <= self._most_singly:
+            ask, infos, codes, passed = self.plugin.filter, self._cluster.infos, answers.values, answers.passed
+            for row in stale:
+                status = SUCCESS if (node := infos[row]) is None else ask(SEALED_STATE, pod, node)
+                codes[row] = code = 0 if status is SUCCESS else self._codes[status]
+                passed[row] = not code
+        elif len(stale):
+            rows = as_rows(stale)
+            self._write(answers, SEALED_STATE, pod, rows[table.present[rows]])
+        return answers
 
-    def judge(self, state: CycleState, pod: Pod, rows: Ints, signature: Hashable | None) -> Ints | list[int]:
-        """The codes for some rows, from the plugin itself."""
-        if signature is not None:
-            state = SEALED_STATE
-        if self._batched:
+    def verdict(self, state: CycleState, pod: Pod, row: int) -> int:
+        """One node's code, from the plugin itself."""
+        return int(self._judge(state if self.signature(pod) is None else SEALED_STATE, pod, np.array([row]))[0])
+
+    def _write(self, answers: Answers, state: CycleState, pod: Pod, rows: Ints) -> None:
+        if len(rows):
+            answers.values[rows] = self._judge(state, pod, rows)
+            np.logical_not(answers.values, out=answers.passed)
+
+    def _judge(self, state: CycleState, pod: Pod, rows: Ints) -> Ints | list[int]:
+        if len(rows) > self._most_singly:
             return self._judge_batch(state, pod, rows)
         ask, infos, codes = self.plugin.filter, self._cluster.infos, self._codes
         return [0 if (status := ask(state, pod, infos[row])) is SUCCESS else codes[status] for row in rows.tolist()]
@@ -102,7 +106,7 @@ class FilterStage:
         if not hits:
             return np.zeros(len(rows), np.int64)
         statuses, masks = zip(*hits, strict=True)
-        if len(hits) > _MOST_REJECTIONS_AT_ONCE or any(np.shape(mask) != rows.shape for mask in masks):
+        if len(hits) > _MOST_REJECTIONS_AT_ONCE or {mask.shape for mask in masks} != {rows.shape}:
             problem = f"yield at most {_MOST_REJECTIONS_AT_ONCE} rejections, each with one boolean for every node."
             raise broken_contract(self.plugin, "filter_nodes", pod, problem)
         if len(hits) == 1:

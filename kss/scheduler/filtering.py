@@ -1,6 +1,7 @@
 """PreFilter and Filter for one profile."""
 
 from collections.abc import Hashable, Sequence, Set
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ class Filters:
         self._cluster = cluster
         self._nominations = nominations
         self._codes = RejectionCodes()
-        self._pre_filters = [(1 << index, plugin) for index, plugin in enumerate(pre_filters)]
+        self._pre_filters = [(1 << index, plugin, plugin.pre_filter) for index, plugin in enumerate(pre_filters)]
         self.stages = [FilterStage(plugin, cluster, cache, self._codes) for plugin in filters]
         self._quick_tests = [stage.plugin.may_fit for stage in self.stages if stage.has_quick_test]
         self._by_skipped: dict[int, Screening] = {}
@@ -63,8 +64,8 @@ class Filters:
     def screen(self, state: CycleState, pod: Pod) -> Screening:
         skipped, refusal = 0, None
         subsets: dict[str, Set[str]] = {}
-        for bit, plugin in self._pre_filters:
-            answer = plugin.pre_filter(state, pod)
+        for bit, plugin, pre_filter in self._pre_filters:
+            answer = pre_filter(state, pod)
             if answer is SKIP:
                 skipped |= bit
             elif answer is SUCCESS:
@@ -84,27 +85,32 @@ class Filters:
 
     def run(self, state: CycleState, pod: Pod, among: Ints | None, diagnose: bool) -> tuple[Mask, Diagnosis | None]:
         """Which rows are feasible; and why the others are not, if none is or if `diagnose` asks."""
-        cluster, screening = self._cluster, self.screen(state, pod)
-        alive = cluster.table.present.copy()
-        if among is not None:
-            alive &= _mask(among, len(alive))
-        verdicts: list[Ints | None] = []
+        table, screening = self._cluster.table, self.screen(state, pod)
+        alive = asked = table.present if among is None else table.present & _mask(among, table.size)
+        verdicts: list[Ints] = []
         if screening.refusal:
             verdicts.append(alive * self._codes[screening.refusal])
-            alive[:] = False
+            alive = np.zeros_like(alive)
         else:
             if screening.only is not None and screening.left_out:
-                kept = _mask([cluster.node(name).row for name in screening.only if name in cluster], len(alive))
-                verdicts.append(~kept * self._codes[screening.left_out])
-                alive &= kept
-            # A pod that is pinned to its nodes, like a DaemonSet's, shares its signature with no other.
-            use_cache = screening.only is None
-            verdicts += [stage.narrow(state, pod, alive, use_cache=use_cache) for stage in screening.stages]
+                rows = [self._cluster.node(name).row for name in screening.only if name in self._cluster]
+                alive = alive & _mask(rows, table.size)
+                verdicts.append(~alive * self._codes[screening.left_out])
+            for stage in screening.stages:
+                # A pod that is pinned to its nodes, like a DaemonSet's, shares its signature with no other.
+                answers = stage.run(state, pod, alive, screening.only is None)
+                verdicts.append(answers.values)
+                alive = alive & answers.passed
             if self._nominations.pods_on:
-                verdicts.insert(0, self._narrow_by_nominations(pod, alive))
-        if not diagnose and np.count_nonzero(alive):
+                verdicts.insert(0, self._judge_nominated_nodes(pod))
+                alive = alive & (verdicts[0] == 0)
+        if not diagnose and b"\1" in alive.tobytes():  # Several times quicker than NumPy's any.
             return alive, None
-        return alive, self._diagnose(verdicts, among, screening.refusal)
+        first = reduce(
+            lambda later, codes: np.where(codes, codes, later), reversed(verdicts), np.zeros(table.size, np.int64)
+        )
+        nodes = len(self._cluster) if among is None else int(np.count_nonzero(asked))
+        return alive, Diagnosis(first * asked, self._codes.known, nodes, screening.refusal)
 
     def check(self, pod: Pod, node: str) -> Rejection | None:
         """One node's verdict. As upstream, the pod must fit both with and without the pods nominated to it."""
@@ -124,10 +130,10 @@ class Filters:
         return parts
 
     def _without(self, skipped: int) -> Screening:
-        out: set[Plugin] = {plugin for bit, plugin in self._pre_filters if bit & skipped}
+        out: set[Plugin] = {plugin for bit, plugin, _ in self._pre_filters if bit & skipped}
         stages = [stage for stage in self.stages if stage.plugin not in out]
         covered = out | {stage.plugin for stage in stages}
-        others = [plugin for _, plugin in self._pre_filters if plugin not in covered]
+        others = [plugin for _, plugin, _ in self._pre_filters if plugin not in covered]
         return self._by_skipped.setdefault(skipped, Screening(stages, others))
 
     def _check_as_it_stands(self, pod: Pod, node: str) -> Rejection | None:
@@ -136,9 +142,9 @@ class Filters:
             return screening.refusal
         if screening.only is not None and node not in screening.only:
             return screening.left_out
-        rows = np.array([self._cluster.node(node).row])
+        row = self._cluster.node(node).row
         for stage in screening.stages:
-            if code := stage.judge(state, pod, rows, stage.signature(pod))[0]:
+            if code := stage.verdict(state, pod, row):
                 return self._codes.known[code]
         return None
 
@@ -152,22 +158,12 @@ class Filters:
                     self._cluster.place(other, node)
             return self._check_as_it_stands(pod, node)
 
-    def _narrow_by_nominations(self, pod: Pod, alive: Mask) -> Ints:
-        codes = np.zeros(len(alive), np.int64)
+    def _judge_nominated_nodes(self, pod: Pod) -> Ints:
+        codes = np.zeros(self._cluster.table.size, np.int64)
         for node in self._nominations.pods_on:
             if node in self._cluster and (rejection := self._check_with_nominated(pod, node)):
-                row = self._cluster.node(node).row
-                codes[row], alive[row] = self._codes[rejection], False
+                codes[self._cluster.node(node).row] = self._codes[rejection]
         return codes
-
-    def _diagnose(self, verdicts: Sequence[Ints | None], among: Ints | None, refusal: Rejection | None) -> Diagnosis:
-        present = self._cluster.table.present
-        asked = present if among is None else present & _mask(among, len(present))
-        first = np.zeros(len(present), np.int64)
-        for codes in reversed(verdicts):
-            if codes is not None:
-                first = np.where(codes, codes, first)
-        return Diagnosis(first * asked, self._codes.known, int(np.count_nonzero(asked)), refusal)
 
 
 def _restricted(screening: Screening, subsets: dict[str, Set[str]]) -> Screening:

@@ -50,6 +50,7 @@ class Profile:
         self.plugins: dict[str, Plugin] = {}
         self.handle = ProfileHandle(scheduler, self)
         self._plan = plan
+        self._samples = plan.percentage_of_nodes_to_score < 100
         self._scheduler = scheduler
         self._cluster = scheduler.cluster
         self.pre_enqueue: list[points.PreEnqueuePlugin] = self._at("preEnqueue")
@@ -84,8 +85,10 @@ class Profile:
         """Filter, score and choose. With `sample`, stop at enough feasible nodes, as a real cycle does."""
         state, cluster = CycleState(), self._cluster
         feasible, diagnosis = self.filters.run(state, pod, among, diagnose)
-        enough = self._enough_nodes() if sample else len(cluster)
-        rows = self._scheduler.sampler.take(feasible, enough) if enough < len(cluster) else feasible.nonzero()[0]
+        if sample and self._samples and (enough := self._enough_nodes()) < len(cluster):
+            rows = self._scheduler.sampler.take(feasible, enough)
+        else:
+            rows = feasible.nonzero()[0]
         evaluation = Evaluation(pod, state, rows, diagnosis)
         if len(rows) > 1:
             evaluation.scores = self._scorers.run(state, pod, cluster.batch(rows))
@@ -124,15 +127,12 @@ class Profile:
                     raise broken_contract(self._selectors[0], "select_devices", pod, problem)
                 return tuple(sorted(map(int, chosen)))
         devices = pod.gpu.indices or tightest_devices(pod, node)
-        if not devices_suit(pod, node, devices):
+        if len(devices) < pod.gpu.devices or (pod.gpu.indices and not devices_suit(pod, node, devices)):
             raise PluginError(f"a subclass of DeviceFit let pod {pod.key} onto {node.name}, whose GPUs have no room.")
         return devices
 
     def _enough_nodes(self) -> int:
-        percentage = self._plan.percentage_of_nodes_to_score
-        if not self._scorers.stages and percentage < 100:
-            return 1
-        return nodes_to_find(len(self._cluster), percentage)
+        return nodes_to_find(len(self._cluster), self._plan.percentage_of_nodes_to_score) if self._scorers.stages else 1
 
     def _at(self, point: str) -> list[Any]:
         return [self.plugin(name) for name in self._plan.plugins[point]]

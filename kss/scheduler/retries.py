@@ -14,14 +14,14 @@ from kss.scheduler.profile import Profile
 from kss.scheduler.queue import RetryPlan
 
 
-def plan_retry(profile: Profile, pod: Pod, failure: Failure, preempts: bool) -> RetryPlan:
+def plan_retry(profile: Profile, pod: Pod, failure: Failure) -> RetryPlan:
     screening = profile.filters.screen(CycleState(), pod)
     rejecters = {rejection.plugin for rejection in failure.rejections}
     events = frozenset({Event.NODE_CHANGED}).union(*(profile.plugins[name].retry_on for name in rejecters))
     if screening.refusal:
         return RetryPlan(events)
     signed = {stage.plugin.name for stage in screening.stages if stage.signature(pod) is not None}
-    preempts = preempts and bool(profile.post_filters) and pod.spec.preemption_policy != "Never"
+    preempts = bool(profile.post_filters) and pod.spec.preemption_policy != "Never"
     likeness = screening.likeness(pod)
     return RetryPlan(
         events,
@@ -41,8 +41,8 @@ def fits_some_empty_node(profile: Profile, pod: Pod, cluster: Cluster, empty: Ma
     screening = profile.filters.screen(state := CycleState(), pod)
     if screening.refusal:
         return True
-    alive = cluster.table.present.copy()
+    alive = cluster.table.present
     for stage in screening.stages:
         if stage.ignores_pods:
-            stage.narrow(state, pod, alive)
+            alive = alive & stage.run(state, pod, alive).passed
     return any(profile.filters.may_fit(pod, empty[row]) for row in alive.nonzero()[0].tolist())

@@ -15,6 +15,7 @@ from kss.framework.cycle_state import CycleState
 from kss.framework.events import Event, Observer
 from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption
 from kss.framework.plugin import Plugin, TieBreak
+from kss.framework.status import SUCCESS
 from kss.objects.documents import Objects
 from kss.objects.node import Node
 from kss.objects.pod import Pod
@@ -52,8 +53,6 @@ class Scheduler:
         self.cluster = Cluster(scenario.nodes, clock)
         self.clock = self.cluster.clock
         self.workload = Workload(scenario)
-        self.preempts = True
-        """Whether PostFilter runs."""
         self.timed = False
         """Whether time passing means anything to the user, as in a replay, or only lets the cluster settle."""
         self.requeues_bare_pods = False
@@ -110,7 +109,7 @@ class Scheduler:
 
     # What happens to the cluster.
 
-    def submit(self, pod: Pod) -> None:
+    def submit(self, pod: Pod, *, at_once: bool = False) -> None:
         """Create a pod. One with a `node_name` goes straight onto that node; any other is tried as the clock runs."""
         if pod.node_name and pod.node_name not in self.cluster:
             raise InputError(
@@ -124,10 +123,23 @@ class Scheduler:
             else:
                 if pod.nominated_node in self.cluster:
                     self.nominations.add(pod, pod.nominated_node)
-                self._offer(pod)
+                self._offer(pod, at_once)
             self._queue.wake(Event.POD_SUBMITTED, None)
         except Exception as error:
             blame(error)
+
+    def try_once(self, pod: Pod) -> object:
+        """Create a pod and give it one cycle now, with no preemption. If it finds no node, delete it and say why."""
+        self.submit(pod, at_once=True)
+        if self._pass_requested:
+            self.clock.run(self.clock.now)
+        else:
+            self._finish_pass()
+        if self.cluster.placement_of(pod) is not None:
+            return None
+        reason = self.why_pending(pod) or "it was not tried"
+        self.delete(pod)
+        return reason
 
     def delete(self, pod: Pod) -> None:
         """End a pod, bound or pending. One that is already gone is no error."""
@@ -139,7 +151,8 @@ class Scheduler:
             self._room_freed(placement.node)
         elif pod in self._pending:
             self._forget_pending(pod, None)
-            self.request_pass()
+            if self._group_plugins:
+                self.request_pass()
         else:
             return
         for observer in self._observers:
@@ -239,10 +252,13 @@ class Scheduler:
                 if self._moves == moves and not (self._group_plugins and self._drain_queue()):
                     break
             self._pass_requested = False
-            for observer in self._observers:
-                observer.pass_finished()
+            self._finish_pass()
         except Exception as error:
             blame(error)
+
+    def _finish_pass(self) -> None:
+        for observer in self._observers:
+            observer.pass_finished()
 
     def _drain_queue(self) -> bool:
         """Try pods until none is ready. True if there were any."""
@@ -280,8 +296,11 @@ class Scheduler:
 
     def _handle_failure(self, profile: Profile, entry: Entry, state: CycleState, diagnosis: Diagnosis) -> None:
         pod = entry.pod
-        failure, preemption = profile.post_filter(state, pod, diagnosis) if self.preempts else (diagnosis.failure, None)
-        self._queue.park(entry, plan_retry(profile, pod, failure, self.preempts), failure)
+        if pod not in self._queue:  # It had its one try.
+            self.keep_pending(pod, diagnosis.failure)
+            return
+        failure, preemption = profile.post_filter(state, pod, diagnosis)
+        self._queue.park(entry, plan_retry(profile, pod, failure), failure)
         self.keep_pending(pod, failure)
         if preemption and preemption.victims:
             self._preempt(pod, preemption)
@@ -295,7 +314,7 @@ class Scheduler:
         for victim in preemption.victims:
             self.evict(victim, f"preempted by {pod.key} on node {preemption.node}", pod)
 
-    def _offer(self, pod: Pod) -> None:
+    def _offer(self, pod: Pod, at_once: bool = False) -> None:
         """Hand a pod that has become pending to a group plugin or to the queue, if PreEnqueue lets it through."""
         self._pending[pod] = None
         profile = self.profile_of(pod)
@@ -305,12 +324,15 @@ class Scheduler:
             self.keep_pending(pod, message)
             return
         for gate in profile.pre_enqueue:
-            if not (status := expect_status(gate.pre_enqueue(pod), gate, "pre_enqueue", pod)).ok:
+            status = gate.pre_enqueue(pod)
+            if status is not SUCCESS and not expect_status(status, gate, "pre_enqueue", pod).ok:
                 self._gated.add(pod)
                 self.keep_pending(pod, status.message)
                 return
-        if any(plugin.claim(pod) for plugin in profile.groups):
+        if profile.groups and any(plugin.claim(pod) for plugin in profile.groups):
             self.request_pass()
+        elif at_once:
+            self._run_cycle(self._queue.new_entry(pod))
         else:
             self._queue.add(pod)
 

@@ -12,55 +12,61 @@ from kss.framework.points import MAX_SCORE, PreScorePlugin, ScorePlugin
 from kss.framework.status import SKIP, SUCCESS, Code
 from kss.objects.pod import Pod
 from kss.scheduler.blame import broken_contract, expect_status
-from kss.scheduler.cache import SEALED_STATE, ResultCache, form_of
+from kss.scheduler.cache import Answers, ResultCache
+from kss.scheduler.forms import SEALED_STATE, form_of
 
 
 class ScoreStage:
     def __init__(self, plugin: ScorePlugin, weight: int, cluster: Cluster, cache: ResultCache | None) -> None:
         self.plugin = plugin
         self._weight = weight
-        self._batched, self._signature, self._ignores_pods, _ = form_of(plugin, "score")
-        self._point = "score_nodes" if self._batched else "score"
+        self._most_singly, self._signature, self._ignores_pods, _ = form_of(plugin, "score")
+        self._point = "score" if self._most_singly else "score_nodes"
         self._normalizes = type(plugin).normalize_scores is not ScorePlugin.normalize_scores
         self._cluster = cluster
         self._cache = cache
 
     def weighted(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
-        scores = self._raw(state, pod, nodes.rows)
+        signature, rows = self._signature(pod), nodes.rows
+        if signature is None or self._cache is None:
+            scores = self._ask(state if signature is None else SEALED_STATE, pod, rows)
+        else:
+            scores = self._recall(self._cache.answers(self.plugin, "score", signature), pod, rows)
         if self._normalizes:
-            normalized = self.plugin.normalize_scores(state, pod, nodes, scores)
-            scores = self._as_scores(normalized, "normalize_scores", pod, nodes.rows)
+            scores = self._as_scores(
+                self.plugin.normalize_scores(state, pod, nodes, scores), "normalize_scores", pod, rows
+            )
         # Seen as unsigned, a negative score is a huge one, so one pass finds either fault.
         extreme = scores.view(np.uint64).argmax()
-        if not 0 <= scores[extreme] <= MAX_SCORE:
-            node = self._cluster.infos[nodes.rows[extreme]].name
+        if not 0 <= scores.item(extreme) <= MAX_SCORE:
+            node = self._cluster.infos[rows[extreme]].name
             problem = (
                 f"node {node} scored {scores[extreme]}. Keep scores from 0 to 100, or scale them in normalize_scores."
             )
             raise broken_contract(self.plugin, self._point, pod, problem)
         return scores if self._weight == 1 else scores * self._weight
 
-    def _raw(self, state: CycleState, pod: Pod, rows: Ints) -> Ints:
-        signature = self._signature(pod)
-        if signature is None:
-            return self._ask(state, pod, rows)
-        if self._cache is None:
-            return self._ask(SEALED_STATE, pod, rows)
-        answers, table = self._cache.answers(self.plugin, "score", signature), self._cluster.table
-        generation = table.node_generation if self._ignores_pods else table.generation
-        stale = rows[(answers.stamps != generation)[rows]]
-        if len(stale):
-            answers.values[stale] = self._ask(SEALED_STATE, pod, stale)
-            answers.stamps[stale] = generation[stale]
+    def _recall(self, answers: Answers, pod: Pod, rows: Ints) -> Ints:
+        """A scorer is asked only about nodes that fit, so a changed node is marked, and scored when needed."""
+        known, stale = answers.passed, answers.catch_up(self._cluster.table, self._ignores_pods)
+        if isinstance(stale, np.ndarray):
+            known[stale] = False
+        else:
+            for row in stale:
+                known[row] = False
+        missing = rows[~known[rows]]
+        if len(missing):
+            answers.values[missing] = self._ask(SEALED_STATE, pod, missing)
+            known[missing] = True
         return answers.values[rows]
 
     def _ask(self, state: CycleState, pod: Pod, rows: Ints) -> Ints:
-        if self._batched:
+        if len(rows) > self._most_singly:
             return self._as_scores(
-                self.plugin.score_nodes(state, pod, self._cluster.batch(rows)), self._point, pod, rows
+                self.plugin.score_nodes(state, pod, self._cluster.batch(rows)), "score_nodes", pod, rows
             )
         score, infos = self.plugin.score, self._cluster.infos
-        return self._as_scores([score(state, pod, infos[row]) for row in rows.tolist()], self._point, pod, rows)
+        return self._as_scores([score(state, pod, infos[row]) for row in rows.tolist()], "score", pod, rows)
 
     def _as_scores(self, answer: object, point: str, pod: Pod, rows: Ints) -> Ints:
         try:

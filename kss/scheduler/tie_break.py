@@ -29,12 +29,13 @@ class TieBreaker:
         self._ranked_at = -1
 
     def choose(self, rows: Ints, totals: Ints | None) -> int:
+        if self.rule != "chance" and totals is not None:
+            ranks = self._rank_by_row()
+            return rows.item((ranks[rows] - totals * len(ranks)).argmin())
         best = rows if totals is None else rows[totals == totals[totals.argmax()]]
-        if len(best) == 1:
-            return int(best[0])
         if self.rule == "chance":
-            return int(best[self._random.randrange(len(best))])
-        return int(best[self._rank_by_row()[best].argmin()])
+            return best.item(self._random.randrange(len(best)) if len(best) > 1 else 0)
+        return best.item(self._rank_by_row()[best].argmin())
 
     def _rank_by_row(self) -> Ints:
         table, ranks = self._cluster.table, self._ranks

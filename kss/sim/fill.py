@@ -52,19 +52,13 @@ class Fill(Observer):
 
     def try_once(self, pod: Pod) -> bool:
         """Give a pod one cycle, with no preemption, and drop it if it finds no node."""
-        scheduler = self.scheduler
         self.pods[pod] = None
         if pod.annotations.get(UNSCHEDULED_MARK) == "true":
             self.dropped[pod] = f"the annotation {UNSCHEDULED_MARK} says not to try it"
             return False
-        scheduler.preempts = False
-        scheduler.submit(pod)
-        scheduler.clock.run(scheduler.clock.now)
-        if self.cluster.placement_of(pod) is not None:
-            return True
-        self.dropped[pod] = scheduler.why_pending(pod)
-        scheduler.delete(pod)
-        return False
+        if (reason := self.scheduler.try_once(pod)) is not None:
+            self.dropped[pod] = reason
+        return reason is None
 
     def depart(self, pod: Pod) -> None:
         """End a pod that is on a node. One that was dropped stays listed."""

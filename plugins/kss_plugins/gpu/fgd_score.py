@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 from kss.framework import (
     MAX_SCORE,
     WHOLE_GPU,
     CycleState,
     DeviceSelector,
+    Fragmentation,
     NodeInfo,
     Pod,
     ScorePlugin,
     scoring_cpu,
-    tightest_devices,
 )
 from kss_plugins.gpu.paper import SimonArgs, cpu_and_gpu
+
+_REMEMBERED_STATES = 100_000
+_LARGEST_EXPONENT = 700  # math.exp overflows soon after.
 
 
 class FGDScore(ScorePlugin, DeviceSelector):
@@ -22,6 +26,9 @@ class FGDScore(ScorePlugin, DeviceSelector):
 
     Args = SimonArgs
     tie_break = "rank"
+
+    def setup(self) -> None:
+        self._descend = lru_cache(_REMEMBERED_STATES)(_descend)
 
     def score_signature(self, pod: Pod) -> Hashable:
         return cpu_and_gpu(pod), bool(pod.requests)
@@ -33,22 +40,30 @@ class FGDScore(ScorePlugin, DeviceSelector):
         return self._best_choice(pod, node)[1]
 
     def _best_choice(self, pod: Pod, node: NodeInfo) -> tuple[int, Sequence[int]]:
-        """The score, and the devices that earn it. A share takes the first device with the best truncated score."""
-        amount = self.handle.workload.fragmentation.amount
-        free, model, milli = node.gpu_free, node.gpu.model, pod.gpu.on(node.gpu).milli
-        before = amount(node.free_cpu, free, model)
-        cpu_left = node.free_cpu - scoring_cpu(pod)
-        if pod.gpu.devices == 1 and milli < WHOLE_GPU:
-            choices: Sequence[Sequence[int]] = [(free.index(room),) for room in dict.fromkeys(free) if room >= milli]
-        else:
-            choices = [tightest_devices(pod, node)]
-        best: tuple[int, Sequence[int]] = (-1, ())
-        for devices in choices:
-            left = list(free)
-            for index in devices:
-                left[index] -= milli
-            growth = (amount(cpu_left, left, model) - before) / WHOLE_GPU
-            score = int(1 / (1 + math.exp(min(growth, 700))) * MAX_SCORE)  # exp overflows soon after 700.
-            if score > best[0]:
-                best = score, devices
-        return best
+        measure, request = self.handle.workload.fragmentation, pod.gpu.on(node.gpu)
+        cpu_before, cpu_after = measure.cpu_floor(node.free_cpu), measure.cpu_floor(node.free_cpu - scoring_cpu(pod))
+        return self._descend(
+            measure, cpu_before, cpu_after, node.gpu_free, node.gpu.model, request.devices, request.milli
+        )
+
+
+def _descend(
+    measure: Fragmentation, cpu_before: int, cpu_after: int, free: tuple[int, ...], model: str, wanted: int, milli: int
+) -> tuple[int, Sequence[int]]:
+    """The score, and the devices that earn it. A share takes the first device with the best truncated score."""
+    fitting = [index for index, room in enumerate(free) if room >= milli]
+    if wanted == 1 and milli < WHOLE_GPU:
+        choices = [[index] for index in fitting if free.index(free[index]) == index]
+    else:
+        choices = [sorted(fitting, key=free.__getitem__)[:wanted]]
+    before = measure.amount(cpu_before, free, model)
+    best: tuple[int, Sequence[int]] = (0, ())
+    for devices in choices:
+        left = list(free)
+        for index in devices:
+            left[index] -= milli
+        growth = (measure.amount(cpu_after, left, model) - before) / WHOLE_GPU
+        score = int(1 / (1 + math.exp(min(growth, _LARGEST_EXPONENT))) * MAX_SCORE)
+        if score > best[0] or not best[1]:
+            best = score, devices
+    return best
