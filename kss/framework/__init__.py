@@ -15,6 +15,7 @@ from kss.cluster.workload import Workload
 from kss.errors import InputError, suggest
 from kss.framework.cycle_state import CycleState
 from kss.framework.device_fit import DeviceFit
+from kss.framework.disruption_budgets import Budget, Budgets
 from kss.framework.events import Event, Observer
 from kss.framework.gangs import gang_directory
 from kss.framework.handle import Attempt, Handle
@@ -78,6 +79,8 @@ __all__ = [
     "ZONE",
     "Attempt",
     "BindPlugin",
+    "Budget",
+    "Budgets",
     "Clock",
     "Cluster",
     "ClusterListener",

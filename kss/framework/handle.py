@@ -105,7 +105,10 @@ class Handle(Protocol):
     def attempt(self) -> Attempt: ...
 
     def keep_pending(self, pod: Pod, reason: object) -> None:
-        """Say why a claimed pod waits. `str(reason)` is taken only if someone reads it."""
+        """Say why a claimed pod waits. `str(reason)` is taken only if someone reads it.
+
+        A reason whose `lacks_room` is true is listed under "cluster full".
+        """
 
     def request_pass(self) -> None:
         """Have `schedule_groups` called at this instant, for example from a timer."""

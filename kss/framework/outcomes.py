@@ -46,6 +46,11 @@ class Failure:
                 counts[reason] += nodes
         return counts
 
+    @property
+    def lacks_room(self) -> bool:
+        """Whether some node might do if other pods left."""
+        return self.pre_filter is None and any(each.status.code is Code.UNSCHEDULABLE for each in self.rejections)
+
     def __str__(self) -> str:
         if not self.nodes:
             return "no nodes available to schedule pods"

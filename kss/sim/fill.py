@@ -5,8 +5,6 @@ from functools import cached_property
 
 from kss.cluster.node_info import NodeInfo, Placement, empty_node
 from kss.framework.events import Observer
-from kss.framework.outcomes import Failure
-from kss.framework.status import Code
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.scheduler.retries import fits_some_empty_node
@@ -15,6 +13,7 @@ from kss.scheduler.settings import Settings
 from kss.sim.apply_result import PENDING_STATES, ApplyResult, Eviction, NodeResult, PodResult, PodState, summarize
 from kss.sim.arrivals import UNSCHEDULED_MARK
 from kss.sim.go_random import GoRandom
+from kss.sim.interconnect import Interconnect
 from kss.sim.results import RunSettings
 
 
@@ -33,6 +32,7 @@ class Fill(Observer):
         """The pods that are gone for good, each with the reason."""
         self._evictions: list[Eviction] = []
         self._departed = 0
+        self._interconnect = Interconnect(self.scheduler)
         self.scheduler.observe(self)
 
     @cached_property
@@ -87,7 +87,7 @@ class Fill(Observer):
             pods=pods,
             nodes=[NodeResult.of(node) for node in self.cluster],
             evictions=self._evictions,
-            reports=scheduler.reports(),
+            reports=scheduler.reports() | self._interconnect.report(),
             notes=list(scheduler.notes),
         )
 
@@ -109,7 +109,8 @@ class Fill(Observer):
                 shape = pod.spec, pod.gpu
                 if shape not in could_fit:
                     could_fit[shape] = self._could_fit(pod, empty)
-                state = _pending_state(reason) if could_fit[shape] else "neverFits"
+                state = "clusterFull" if getattr(reason, "lacks_room", False) else "blocked"
+                state = state if could_fit[shape] else "neverFits"
             yield PodResult(
                 namespace=pod.namespace,
                 name=pod.name,
@@ -123,12 +124,3 @@ class Fill(Observer):
     def _could_fit(self, pod: Pod, empty: dict[int, NodeInfo]) -> bool:
         profile = self.scheduler.profile_of(pod)
         return profile is None or fits_some_empty_node(profile, pod, self.cluster, empty)
-
-
-def _pending_state(reason: object) -> PodState:
-    full = (
-        isinstance(reason, Failure)
-        and reason.pre_filter is None
-        and any(rejection.status.code is Code.UNSCHEDULABLE for rejection in reason.rejections)
-    )
-    return "clusterFull" if full else "blocked"
