@@ -84,6 +84,8 @@ def _root(
 def _tune_process() -> None:
     # kss multiplies no large matrices, and idle BLAS threads burn CPU.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # kss has no pydantic plugins, and looking for them reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # A run makes many objects that last and few cycles, so frequent collections would find nothing.
     gc.set_threshold(100_000, 20, 100)
 

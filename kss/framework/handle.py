@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable
 from random import Random
-from typing import Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from kss.cluster.clock import Clock
 from kss.cluster.node_info import NodeInfo, Placement
 from kss.cluster.state import Cluster
 from kss.cluster.table import Ints
-from kss.cluster.topology import Topology
 from kss.cluster.workload import Workload
 from kss.framework.events import Observer
 from kss.framework.outcomes import Evaluation, Rejection
@@ -19,6 +18,9 @@ from kss.framework.points import QueuedPod
 from kss.objects.documents import Objects
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
+
+if TYPE_CHECKING:
+    from kss.cluster.topology import Topology
 
 T = TypeVar("T")
 
@@ -87,7 +89,9 @@ class Handle(Protocol):
         """Run PreFilter and Filter for one node as it now stands, counting the pods nominated to it."""
 
     def filter_signature(self, pod: Pod) -> Hashable | None:
-        """The signatures of all the filters that now apply to the pod, as one. None if any has none, or with no cache."""
+        """The signatures of all the filters that now apply to the pod, as one. None if any has none, or if
+        the cache is off.
+        """
 
     def retry_signature(self, pod: Pod) -> Hashable | None:
         """Equal for pods that the filters would always judge alike. None if that is not known."""

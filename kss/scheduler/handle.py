@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from kss.cluster.node_info import NodeInfo
 from kss.cluster.table import Ints
-from kss.cluster.topology import Topology
 from kss.cluster.workload import Workload
 from kss.framework.cycle_state import CycleState
 from kss.framework.events import Observer
@@ -19,6 +18,7 @@ from kss.objects.pod import Pod
 from kss.scheduler.attempt import GroupAttempt
 
 if TYPE_CHECKING:
+    from kss.cluster.topology import Topology
     from kss.scheduler.profile import Profile
     from kss.scheduler.scheduler import Scheduler
 
@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 
 def _topology(handle: Handle) -> Topology:
+    from kss.cluster.topology import Topology
+
     return Topology(handle.cluster, handle.objects)
 
 

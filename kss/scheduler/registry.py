@@ -1,12 +1,11 @@
 """Finding plugins: in installed packages, and in the user's files."""
 
 import hashlib
-import inspect
 import sys
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 
@@ -25,21 +24,23 @@ class Registry(Mapping[str, type[Plugin]]):
         """Those that came from `extra`."""
         for item in extra:
             _register(self.own, [item] if isinstance(item, type) else _in_file(Path(item)))
-        self._classes = {**_installed(), **self.own}
 
     def find(self, name: str, where: Source) -> type[Plugin]:
-        if name not in self._classes:
+        if name not in self:
             raise where.error(f"unknown plugin {name!r}. {suggest(name, self)} One of your own needs --plugin FILE.py.")
-        return self._classes[name]
+        return self[name]
 
     def __getitem__(self, name: str) -> type[Plugin]:
-        return self._classes[name]
+        return self.own.get(name) or _installed(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.own or name in _entry_points()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._classes)
+        return iter({**_entry_points(), **self.own})
 
     def __len__(self) -> int:
-        return len(self._classes)
+        return len({*_entry_points(), *self.own})
 
 
 def _register(known: dict[str, type[Plugin]], classes: Iterable[type[Plugin]]) -> None:
@@ -50,27 +51,37 @@ def _register(known: dict[str, type[Plugin]], classes: Iterable[type[Plugin]]) -
 
 
 @cache
-def _installed() -> dict[str, type[Plugin]]:
-    """An entry point names a plugin class, or a module whose plugins are all wanted."""
-    classes: dict[str, type[Plugin]] = {}
-    for entry in sorted(entry_points(group=ENTRY_POINT_GROUP)):
-        try:
-            loaded = entry.load()
-        except Exception as error:
-            raise PluginError(f"cannot load the plugins of {entry.value}: {error!r}. Mend or uninstall it.") from error
-        found = _in_module(loaded) if isinstance(loaded, ModuleType) else [loaded]
-        _register(classes, (cls for cls in found if not inspect.isabstract(cls)))
-    return classes
+def _entry_points() -> dict[str, EntryPoint]:
+    """Each has a plugin's name, so a plugin is imported only when a run uses it."""
+    entries: dict[str, EntryPoint] = {}
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        if (first := entries.setdefault(entry.name, entry)).value != entry.value:
+            raise PluginError(f"{first.value} and {entry.value} are both installed as {entry.name!r}. Remove one.")
+    return entries
+
+
+@cache
+def _installed(name: str) -> type[Plugin]:
+    entry = _entry_points()[name]
+    try:
+        plugin = entry.load()
+    except Exception as error:
+        raise PluginError(f"cannot load plugin {name} from {entry.value}: {error!r}. Mend or uninstall it.") from error
+    if not (isinstance(plugin, type) and issubclass(plugin, Plugin) and plugin.name == name):
+        raise PluginError(
+            f"the entry point {name} = {entry.value} must point at a plugin class whose name is {name!r}."
+        )
+    return plugin
 
 
 def _in_module(module: ModuleType) -> list[type[Plugin]]:
-    """The public plugin classes that a module or package defines, as opposed to those that it builds on."""
+    """The public plugin classes that a module defines, as opposed to those that it builds on."""
     return [
         value
         for name, value in vars(module).items()
         if isinstance(value, type)
         and issubclass(value, Plugin)
-        and f"{value.__module__}.".startswith(f"{module.__name__}.")
+        and value.__module__ == module.__name__
         and not name.startswith("_")
     ]
 
