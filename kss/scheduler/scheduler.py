@@ -304,11 +304,15 @@ class Scheduler:
         self.keep_pending(pod, failure)
         if preemption and preemption.victims:
             self._preempt(pod, preemption)
-        elif (node := self.nominations.node_of.get(pod)) and node in self.cluster:
-            # As upstream, a nomination outlives a failure only while victims are still leaving.
-            if profile.post_filters and not any(other.terminating for other in self.cluster.node(node).pods):
-                self.nominations.discard(pod)
-                self._room_freed(node)
+        elif profile.post_filters:
+            self._drop_idle_nomination(pod)
+
+    def _drop_idle_nomination(self, pod: Pod) -> None:
+        """As upstream, a nomination outlives a failure only while victims are still leaving."""
+        node = self.nominations.node_of.get(pod)
+        if node and node in self.cluster and not any(other.terminating for other in self.cluster.node(node).pods):
+            self.nominations.discard(pod)
+            self._room_freed(node)
 
     def _preempt(self, pod: Pod, preemption: Preemption) -> None:
         for other in list(self.nominations.pods_on.get(preemption.node, ())):
