@@ -3,7 +3,7 @@
 import gzip
 import io
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -22,6 +22,7 @@ from kss.scheduler.scheduler import Scheduler
 from kss.sim.decisions.reader import SCHEMA_VERSION
 from kss.sim.decisions.reasons import describe_choice, scores_at
 from kss.sim.decisions.waiting import WaitingJobs
+from kss.sim.results import RunSettings
 
 Record = dict[str, Any]
 
@@ -40,7 +41,7 @@ class Decisions:
 
 @contextmanager
 def recording(
-    decisions: Decisions | None, scheduler: Scheduler, command: str, settings: Mapping[str, Any], known: Iterable[Pod]
+    decisions: Decisions | None, scheduler: Scheduler, command: str, settings: RunSettings, known: Iterable[Pod]
 ) -> Iterator[None]:
     """Record what a scheduler with no pods yet does in this block. Pods besides the `known` are written out whole."""
     if decisions is None:
@@ -51,7 +52,7 @@ def recording(
         if decisions.path:
             sinks.append(stack.enter_context(_json_lines(decisions.path)))
         recorder = Recorder(scheduler, sinks, decisions.detail, {pod.key for pod in known})
-        recorder.write("run", command=command, **settings, nodes=[node.name for node in scheduler.cluster])
+        recorder.write("run", command=command, **settings.model_dump(), nodes=[node.name for node in scheduler.cluster])
         scheduler.observe(recorder)
         yield
         for pattern in recorder.unmatched:
@@ -140,7 +141,11 @@ class Recorder(Observer):
 
     def pass_finished(self) -> None:
         for pod in self._newly_pending:
-            self._start_waiting(pod)
+            self._waiting.add(pod)
+        for pod in self._newly_pending:
+            self._write_pod("wait", pod, **self._why(pod))
+            if pod in self._named:
+                self._named_waiting[pod] = None
         self._newly_pending.clear()
         idle = self._cluster.table.idle_gpus[self._cluster.table.present]
         tally = np.bincount(idle).tolist()
@@ -172,12 +177,6 @@ class Recorder(Observer):
         self._table_version = table.version
         return changed
 
-    def _start_waiting(self, pod: Pod) -> None:
-        self._waiting.add(pod)
-        if pod in self._named:
-            self._named_waiting[pod] = None
-        self._write_pod("wait", pod, **self._why(pod))
-
     def _stop_waiting(self, pod: Pod) -> None:
         if pod in self._newly_pending:
             del self._newly_pending[pod]
@@ -186,8 +185,7 @@ class Recorder(Observer):
             self._named_waiting.pop(pod, None)
 
     def _why(self, pod: Pod) -> Record:
-        job, message = job_of(pod), str(self._scheduler.why_pending(pod) or "it has not been tried")
-        obstacle = self._waiting.obstacle(pod, job.size if job else 1)
+        obstacle, message = self._waiting.obstacle(pod), self._waiting.message(pod)
         return {"feasible": obstacle is None, "why": obstacle or message, "message": message}
 
     def _write_pod(self, kind: str, pod: Pod, **fields: Any) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from kss.framework.cycle_state import CycleState
 from kss.objects.jobs import Job, job_of
 from kss.objects.pod import Pod
+from kss.scheduler.blame import blame
 from kss.scheduler.scheduler import Scheduler
 from kss.sim.decisions.reasons import GpuShortage, room_for
 
@@ -36,6 +37,8 @@ class WaitingJobs:
         self._jobs: dict[Pod | Job, WaitingJob] = {}
         self._kinds: dict[Hashable, OrderedDict[WaitingJob, None]] = {}
         """Not plain dicts, which are slow to find their first key after many have left."""
+        self._obstacles: dict[Hashable, str | None] = {}
+        self._table_version = -1
 
     def __len__(self) -> int:
         return len(self._jobs)
@@ -64,19 +67,33 @@ class WaitingJobs:
             listed = [(job, 1) for job in self._jobs.values()]
         else:
             listed = [(next(iter(jobs)), len(jobs)) for jobs in islice(self._kinds.values(), _KINDS_LISTED)]
-        obstacles: dict[Hashable, str | None] = {}
         for job, count in listed:
-            key = job.kind, len(job.pods)
-            if key not in obstacles:
-                obstacles[key] = self.obstacle(job.pod, len(job.pods))
-            why = obstacles[key] or f"it fits, but is held back: {self._scheduler.why_pending(job.pod) or 'not tried'}"
-            yield {"job": job.name, "count": count, "feasible": obstacles[key] is None, "why": why}
+            obstacle = self._obstacle_of(job)
+            why = obstacle or self.message(job.pod)
+            yield {"job": job.name, "count": count, "feasible": obstacle is None, "why": why}
 
-    def obstacle(self, pod: Pod, pods: int) -> str | None:
-        """Why this many such pods do not fit the cluster as it stands, or None if they do."""
+    def message(self, pod: Pod) -> str:
+        return str(self._scheduler.why_pending(pod) or "it has not been tried")
+
+    def obstacle(self, pod: Pod) -> str | None:
+        """Why a waiting pod's job does not fit the cluster as it stands, or None if it does."""
+        return self._obstacle_of(self._jobs[job_of(pod) or pod])
+
+    def _obstacle_of(self, job: WaitingJob) -> str | None:
+        version, key = self._scheduler.cluster.table.version, (job.kind, len(job.pods))
+        if version != self._table_version:
+            self._obstacles, self._table_version = {}, version
+        if key not in self._obstacles:
+            try:
+                self._obstacles[key] = self._judge(job.pod, len(job.pods))
+            except Exception as error:
+                blame(error)
+        return self._obstacles[key]
+
+    def _judge(self, pod: Pod, pods: int) -> str | None:
         profile, cluster = self._scheduler.profile_of(pod), self._scheduler.cluster
         if profile is None:
-            return str(self._scheduler.why_pending(pod))
+            return self.message(pod)
         if shortage := self._shortage.describe(pod, pods):
             return shortage
         feasible, diagnosis = profile.filters.run(CycleState(), pod, None, False)
@@ -99,5 +116,5 @@ class WaitingJobs:
 
     def _likeness(self, pod: Pod) -> Hashable:
         profile = self._scheduler.profile_of(pod)
-        signature = profile.handle.retry_signature(pod) if profile else None
+        signature = profile.filters.screen(CycleState(), pod).likeness(pod) if profile else None
         return pod if signature is None else signature

@@ -36,7 +36,7 @@ def _warn_of_split_jobs(ledger: Ledger, notes: Notes) -> None:
     starts: dict[JobRun, set[float | None]] = defaultdict(set)
     for run in ledger.pods.values():
         if run.job is not None and run.pod is not run.job.pod:
-            starts[run.job] |= {run.started, ledger.pods[run.job.pod].started}
+            starts[run.job] |= {stint.start if stint else None for stint in (run.stint, ledger.pods[run.job.pod].stint)}
     split: list[Pod] = [job.pod for job, times in starts.items() if len(times) > 1]
     if split:
         notes.add(

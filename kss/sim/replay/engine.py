@@ -11,6 +11,8 @@ from kss.framework.events import Observer
 from kss.framework.outcomes import Evaluation
 from kss.objects.pod import Pod
 from kss.scheduler.scheduler import Scheduler
+from kss.sim.given import Progress
+from kss.sim.interconnect import Interconnect
 from kss.sim.replay.pace import Pace, submit_time
 
 # Within an instant, and before the scheduler's pass: a job that ends as its node fails has finished.
@@ -22,16 +24,18 @@ _MOST_RESTARTS = 100
 
 
 class Replay(Observer):
-    def __init__(self, scheduler: Scheduler, arrivals: Sequence[Pod], pace: Pace) -> None:
+    def __init__(self, scheduler: Scheduler, arrivals: Sequence[Pod], pace: Pace, progress: Progress | None) -> None:
         self.scheduler = scheduler
         self.clock = scheduler.clock
+        self.interconnect = Interconnect(scheduler)
         self._arrivals = arrivals
         self._arrived = 0
         self._pace = pace
+        self._progress = progress
         self._finishes: dict[Pod, Timer] = {}
         self._restarts: Counter[Pod] = Counter()
         self._busy_until = self.clock.now
-        scheduler.requeues_bare_pods = True
+        scheduler.timed = scheduler.requeues_bare_pods = True
         scheduler.observe(self)
         self.clock.at(self.clock.now, self._arrive, ARRIVAL_ORDER)
 
@@ -53,7 +57,7 @@ class Replay(Observer):
         pod = placement.pod
         end, restarts = self.clock.now, self._restarts.get(pod, 0)
         if pod.duration is not None:
-            end += pod.duration
+            end += pod.duration * self.interconnect.slowdown(pod)
             self._finishes[pod] = self.clock.at(end, partial(self.scheduler.delete, pod), FINISH_ORDER)
         if restarts < _MOST_RESTARTS:
             self.expect(end)
@@ -69,6 +73,10 @@ class Replay(Observer):
     def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
         if timer := self._finishes.pop(pod, None):
             timer.cancel()
+
+    def pass_finished(self) -> None:
+        if self._progress:
+            self._progress(max(self._arrived - len(self.scheduler.pending), 0), len(self._arrivals))
 
     def _arrive(self) -> None:
         """Submit the pods that are due. One timer at a time keeps the clock's heap small."""

@@ -1,9 +1,7 @@
 """The history of a replay, from which every figure is worked out afterwards."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 from kss.cluster.node_info import NodeInfo, Placement
 from kss.cluster.pricing import hourly_price
@@ -13,12 +11,6 @@ from kss.framework.outcomes import Evaluation
 from kss.objects.jobs import Job, job_of
 from kss.objects.node import Node
 from kss.objects.pod import Pod
-
-State = Literal["pending", "running", "finished"]
-
-
-def is_daemon(pod: Pod) -> bool:
-    return pod.owner is not None and pod.owner.kind == "DaemonSet"
 
 
 @dataclass(slots=True, eq=False)
@@ -61,35 +53,14 @@ class Stint:
 
 @dataclass(slots=True, eq=False)
 class PodRun:
-    """What became of a pod. After an eviction it starts from the beginning, and these tell of its last start."""
-
     pod: Pod
     job: JobRun | None
     """None for a DaemonSet's pod, which belongs to its node."""
     submitted: float
     stint: Stint | None = None
+    """Its last, unless it was evicted from that."""
     finished: float | None = None
     evictions: int = 0
-    message: str | None = None
-    """Why it is pending at the end."""
-
-    @property
-    def node(self) -> str | None:
-        return self.stint.node if self.stint else None
-
-    @property
-    def gpus(self) -> tuple[int, ...]:
-        return self.stint.gpus if self.stint else ()
-
-    @property
-    def started(self) -> float | None:
-        return self.stint.start if self.stint else None
-
-    @property
-    def state(self) -> State:
-        if self.finished is not None:
-            return "finished"
-        return "running" if self.stint else "pending"
 
 
 @dataclass(slots=True, eq=False)
@@ -150,15 +121,12 @@ class Ledger(Observer):
             self._open_spans[new.name] = NodeSpan(new.node, self._clock.now)
             self.node_spans.append(self._open_spans[new.name])
 
-    def close(self, why_pending: Callable[[Pod], str]) -> None:
+    def close(self) -> None:
         """End the books: whoever still waits, waits for ever."""
         self.waits += [(job.index, job.waiting_since, math.inf) for job in self.jobs if job.pending_pods]
-        for run in self.pods.values():
-            if run.stint is None and run.finished is None:
-                run.message = why_pending(run.pod)
 
     def _job_for(self, pod: Pod) -> JobRun | None:
-        if is_daemon(pod):
+        if pod.is_daemon:
             return None
         spread = job_of(pod)
         if spread is not None and spread in self._spread_jobs:

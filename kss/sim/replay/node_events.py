@@ -17,7 +17,6 @@ from kss.objects.scenario import Scenario
 from kss.objects.selectors import LabelSelector
 from kss.objects.times import Duration
 from kss.scheduler.scheduler import Scheduler
-from kss.sim.replay.ledger import is_daemon
 
 Action = Literal["add", "cordon", "drain", "fail"]
 
@@ -101,7 +100,7 @@ class NodeEvents:
             self._settle(scheduler, name, NODE_FAILED if action == "fail" else "its node was removed")
             if action == "drain" and change > 0 and name in scheduler.cluster:
                 for pod in scheduler.cluster.node(name).pods:
-                    if not is_daemon(pod):
+                    if not pod.is_daemon:
                         scheduler.evict(pod, "its node was drained")
 
     def _settle(self, scheduler: Scheduler, name: str, why_gone: str) -> None:
@@ -110,7 +109,7 @@ class NodeEvents:
             node = replace(node, unschedulable=True)
         if in_force[name, "fail"] or (name in self._added_later and not in_force[name, "add"]):
             if name in scheduler.cluster:
-                self._daemons[name] = list(filter(is_daemon, scheduler.cluster.node(name).pods))
+                self._daemons[name] = [pod for pod in scheduler.cluster.node(name).pods if pod.is_daemon]
                 scheduler.remove_node(name, why_gone)
         elif name not in scheduler.cluster:
             scheduler.add_node(node)

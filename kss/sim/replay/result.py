@@ -1,17 +1,16 @@
 """What a replay returns."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from kss.objects.model import StrictModel
-from kss.objects.notes import Notes
-from kss.sim.replay.ledger import JobRun, PodRun, Stint
+from pydantic import Field, InstanceOf
 
-SCHEMA_VERSION = 1
+from kss.objects.notes import Note
+from kss.sim.replay.ledger import JobRun, Stint
+from kss.sim.results import Record, Result, RunSettings
 
 
-class Figures(StrictModel):
+class Figures(Record):
     """The measures of some jobs, as docs/replay.md defines them. A mean over no jobs is None."""
 
     jobs: int
@@ -63,41 +62,41 @@ class Timeline(NamedTuple):
     """The total until then."""
 
 
-@dataclass(frozen=True, repr=False)
-class ReplayResult:
-    settings: Mapping[str, Any]
-    """The policy, seed, tie-break, speedup and window, as the JSON spells them."""
+class ReplaySettings(RunSettings):
+    speedup: float
+    start: float = Field(alias="from")
+    until: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class PodTimes:
+    """What became of a pod. After an eviction it starts from the beginning, and this tells of its last start."""
+
+    namespace: str
+    name: str
+    state: Literal["pending", "running", "finished"]
+    node: str | None
+    gpus: tuple[int, ...]
+    submitted: float
+    started: float | None
+    finished: float | None
+    evictions: int
+    why: str | None = None
+    """Why it is pending as the run ends."""
+    message: str | None = None
+    """What the scheduler said when it last tried it."""
+
+
+class ReplayResult(Result):
+    settings: ReplaySettings
     summary: Summary
-    timeline: Timeline
-    pods: Sequence[PodRun]
-    """In the order of their arrival, as are `jobs`."""
-    jobs: Sequence[JobRun]
-    stints: Sequence[Stint]
-    reports: Mapping[str, Any]
-    """What plugins have to add."""
-    notes: Notes
+    pods: list[PodTimes] = Field(repr=False)
+    """In the order of their arrival."""
+    reports: dict[str, Any] = Field(default_factory=dict)
+    """What the plugins have to say."""
+    notes: list[Note] = Field(default_factory=list)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "schemaVersion": SCHEMA_VERSION,
-            **self.settings,
-            "summary": self.summary.model_dump(mode="json", by_alias=True),
-            "pods": [_pod_entry(run) for run in self.pods],
-            "reports": dict(self.reports),
-            "notes": [{"message": note.message, "pods": list(note.pods)} for note in self.notes],
-        }
-
-
-def _pod_entry(run: PodRun) -> dict[str, Any]:
-    return {
-        "namespace": run.pod.namespace,
-        "name": run.pod.name,
-        "state": run.state,
-        "node": run.node,
-        "gpus": list(run.gpus),
-        "submitted": run.submitted,
-        "started": run.started,
-        "finished": run.finished,
-        "evictions": run.evictions,
-        "message": run.message,
-    }
+    # These are for charts, and not part of the JSON.
+    timeline: InstanceOf[Timeline] = Field(default=Timeline([], [], [], [], []), exclude=True, repr=False)
+    jobs: list[InstanceOf[JobRun]] = Field(default_factory=list, exclude=True, repr=False)
+    stints: list[InstanceOf[Stint]] = Field(default_factory=list, exclude=True, repr=False)

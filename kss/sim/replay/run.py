@@ -1,73 +1,80 @@
 """`kss replay` as a function."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
 from itertools import chain
+from pathlib import Path
+
+from pydantic.alias_generators import to_camel
 
 from kss.cluster.clock import Clock
 from kss.errors import InputError
+from kss.files import write_csv, write_text
 from kss.objects.notes import Notes
 from kss.objects.scenario import Scenario
 from kss.scheduler.scheduler import Scheduler
 from kss.scheduler.settings import Settings
 from kss.sim.decisions.recorder import Decisions, recording
+from kss.sim.decisions.waiting import WaitingJobs
+from kss.sim.given import Inputs, Progress, as_scenario
 from kss.sim.replay.caveats import add_caveats
 from kss.sim.replay.engine import NODE_ORDER, Replay
 from kss.sim.replay.ledger import Ledger
 from kss.sim.replay.metrics import Metrics
 from kss.sim.replay.node_events import NodeEvents
 from kss.sim.replay.pace import Pace
-from kss.sim.replay.result import ReplayResult
+from kss.sim.replay.result import PodTimes, ReplayResult, ReplaySettings, Timeline
+from kss.sim.results import RunSettings
 
 Controller = Callable[[Scheduler, Scenario], object]
 """Called once before the first event, to set timers on the scheduler's clock or to observe it."""
 
 
 def replay(
-    scenario: Scenario,
+    inputs: Inputs,
     settings: Settings | None = None,
     pace: Pace | None = None,
     *,
     decisions: Decisions | None = None,
     controllers: Sequence[Controller] = (),
+    out: str | Path | None = None,
+    progress: Progress | None = None,
 ) -> ReplayResult:
-    """Run a scenario's arrivals, departures and node events in virtual time."""
-    pace, events = pace or Pace(), NodeEvents(scenario)
+    """Run arrivals, departures and node events in virtual time. `out` is a folder for the result files."""
+    scenario, pace = as_scenario(inputs), pace or Pace()
+    events = NodeEvents(scenario)
     notes = _opening_notes(scenario, events)
     arrivals = pace.arrivals(chain(scenario.pods, *scenario.apps), notes)
-    at_start = replace(scenario, nodes=events.initial_nodes, notes=notes)
-    scheduler = Scheduler(at_start, settings, Clock(pace.start))
-    described = {
-        "policy": scheduler.policy.name,
-        "seed": scheduler.seed,
-        "tieBreak": scheduler.tie_breaker.rule,
-        "speedup": pace.speedup,
-        "from": pace.start,
-        "until": pace.until,
-    }
+    scheduler = Scheduler(replace(scenario, nodes=events.initial_nodes, notes=notes), settings, Clock(pace.start))
+    described = ReplaySettings(**dict(RunSettings.of(scheduler)), **asdict(pace))
     ledger = Ledger(scheduler.cluster)
     scheduler.observe(ledger)
     with recording(decisions, scheduler, "replay", described, arrivals):
-        run = Replay(scheduler, arrivals, pace)
+        run = Replay(scheduler, arrivals, pace, progress)
         run.expect(events.schedule(scheduler, pace.to_virtual, NODE_ORDER))
         for controller in controllers:
             controller(scheduler, scenario)
         run.run()
-    ledger.close(lambda pod: str(scheduler.why_pending(pod) or "it has not been tried"))
+        if not ledger.node_spans and not scenario.nodes:
+            raise InputError("there are no nodes in the input, and none was started. Add a file of nodes with -f.")
+    ledger.close()
     cut_short = pace.until is not None and any(job.finished is None for job in ledger.jobs)
     metrics = Metrics(ledger, scheduler.clock.now if cut_short else None)
     summary = metrics.summary()
     add_caveats(ledger, summary, scheduler.notes)
-    return ReplayResult(
-        described,
-        summary,
-        metrics.timeline(),
-        list(ledger.pods.values()),
-        ledger.jobs,
-        ledger.stints,
-        scheduler.reports(),
-        scheduler.notes,
+    result = ReplayResult(
+        settings=described,
+        summary=summary,
+        pods=list(_pod_times(ledger, scheduler)),
+        reports=scheduler.reports() | run.interconnect.report(),
+        notes=list(scheduler.notes),
+        timeline=metrics.timeline(),
+        jobs=ledger.jobs,
+        stints=ledger.stints,
     )
+    if out is not None:
+        _write_files(result, Path(out))
+    return result
 
 
 def _opening_notes(scenario: Scenario, events: NodeEvents) -> Notes:
@@ -82,3 +89,34 @@ def _opening_notes(scenario: Scenario, events: NodeEvents) -> Notes:
     if events.drains and scenario.objects.documents("policy", "PodDisruptionBudget"):
         notes.add("A drain evicts every pod at once, whatever its PodDisruptionBudget allows.")
     return notes
+
+
+def _pod_times(ledger: Ledger, scheduler: Scheduler) -> Iterator[PodTimes]:
+    waiting = WaitingJobs(scheduler)
+    for pod in scheduler.pending:
+        waiting.add(pod)
+    for pod, run in ledger.pods.items():
+        stint, why, message = run.stint, None, None
+        if pod in scheduler.pending:
+            message = waiting.message(pod)
+            why = waiting.obstacle(pod) or message
+        yield PodTimes(
+            pod.namespace,
+            pod.name,
+            "finished" if run.finished is not None else "running" if stint else "pending",
+            stint.node if stint else None,
+            stint.gpus if stint else (),
+            run.submitted,
+            stint.start if stint else None,
+            run.finished,
+            run.evictions,
+            why,
+            message,
+        )
+
+
+def _write_files(result: ReplayResult, folder: Path) -> None:
+    write_text(folder / "result.json", result.model_dump_json(indent=2) + "\n")
+    columns = list(map(to_camel, Timeline._fields))
+    rows = zip(*result.timeline, strict=True)
+    write_csv(folder / "timeline.csv", (dict(zip(columns, row, strict=True)) for row in rows))

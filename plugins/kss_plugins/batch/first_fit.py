@@ -2,13 +2,26 @@
 
 import numpy as np
 
-from kss.framework import MAX_SCORE, CycleState, Ints, NodeBatch, Pod, ScorePlugin
+from kss.framework import MAX_SCORE, ClusterListener, CycleState, Ints, NodeBatch, NodeInfo, Pod, ScorePlugin
 
 
-class FirstFit(ScorePlugin):
-    """Prefer the first feasible node, in the order of the input."""
+class FirstFit(ScorePlugin, ClusterListener):
+    """Prefer the first feasible node: in the order of the input, and then in the order that nodes joined."""
+
+    def setup(self) -> None:
+        self._positions: dict[str, int] = {}
+        self._by_row: Ints = np.zeros(0, np.int64)
+        for node in self.handle.cluster:
+            self.node_changed(None, node)
+        self.handle.cluster.listen(self)
+
+    def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        if new is not None:
+            if new.row >= len(self._by_row):
+                self._by_row = np.resize(self._by_row, self.handle.cluster.table.size)
+            self._by_row[new.row] = self._positions.setdefault(new.name, len(self._positions))
 
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
         scores = np.zeros(len(nodes), np.int64)
-        scores[nodes.rows.argmin()] = MAX_SCORE
+        scores[self._by_row[nodes.rows].argmin()] = MAX_SCORE
         return scores

@@ -1,0 +1,102 @@
+"""`replay`'s result in the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.console import RenderableType
+
+from kss.report.page import MISSING, Column, Table, number
+from kss.report.terminal import capped, counted, plugin_reports, stacked
+from kss.sim.replay.result import Figures, PodTimes, ReplayResult, Summary
+
+_HOUR = 3600
+_MOST_PODS_LISTED = 20
+_GROUPS_SHOWN = 10
+_REASONS_SHOWN = 8
+_PERCENT = number(1, "%", 100)
+_GPU_HOURS = number(1, scale=1 / _HOUR)
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return MISSING
+    for unit, size, least in (("d", 24 * _HOUR, 2), ("h", _HOUR, 1), ("min", 60, 2)):
+        if seconds >= least * size:
+            return f"{seconds / size:,.1f} {unit}"
+    return f"{round(seconds, 1):g} s"
+
+
+def replay_view(result: ReplayResult) -> RenderableType:
+    return stacked(_blocks(result))
+
+
+def _blocks(result: ReplayResult) -> Iterator[str | Table]:
+    summary = result.summary
+    yield _headline(result)
+    yield Table([Column("Measure"), Column("Value"), Column("")], list(_measures(summary)))
+    yield _groups("Priority", {str(each.priority): each for each in summary.by_priority}, summary)
+    by_use = sorted(summary.by_tenant, key=lambda each: (-each.allocated_gpu_seconds, -each.jobs))
+    yield _groups("Tenant", {each.tenant: each for each in by_use}, summary)
+    if len(result.pods) <= _MOST_PODS_LISTED:
+        yield _pods(result.pods)
+    yield from plugin_reports(result.reports)
+    yield _pending([pod for pod in result.pods if pod.state == "pending"])
+
+
+def _headline(result: ReplayResult) -> str:
+    summary, settings = result.summary, result.settings
+    states = {"finished": summary.finished_jobs, "still running": summary.running_jobs, "pending": summary.pending_jobs}
+    tally = ", ".join(f"{count:,} {state}" for state, count in states.items() if count or state == "finished")
+    never = f" ({summary.never_started_jobs:,} never started)" if summary.never_started_jobs else ""
+    speedup = f", speedup {settings.speedup:g}" if settings.speedup != 1 else ""
+    return (
+        f"{counted(summary.jobs, 'job')} in {duration(summary.makespan_seconds)}: {tally}{never}. "
+        f"Policy {settings.policy}, seed {settings.seed}, ties by {settings.tie_break}{speedup}."
+    )
+
+
+def _measures(summary: Summary) -> Iterator[tuple[str, str, str]]:
+    if summary.mean_wait_seconds is not None:
+        yield "Mean wait", duration(summary.mean_wait_seconds), f"p95 {duration(summary.p95_wait_seconds)}"
+    if summary.jain_fairness is not None:
+        yield "Mean latency", duration(summary.mean_latency_seconds), f"p95 {duration(summary.p95_latency_seconds)}"
+        yield "Jain fairness", f"{summary.jain_fairness:.3f}", "1 if all latencies are equal"
+    yield "Mean queue", f"{summary.mean_queue_depth:,.1f} jobs", f"peak {summary.peak_queue_depth:,}"
+    if summary.peak_gpu_utilization or summary.stranded_gpu_seconds:
+        yield "GPU utilization", _PERCENT(summary.gpu_utilization), f"peak {_PERCENT(summary.peak_gpu_utilization)}"
+        yield "Stranded", f"{_GPU_HOURS(summary.stranded_gpu_seconds)} GPU-hours", "idle while a job waited"
+    if summary.cluster_cost:
+        yield "Cost", f"{summary.total_cost:,.2f}", f"of {summary.cluster_cost:,.2f} for the nodes, used or not"
+    if summary.evictions:
+        yield "Evictions", counted(summary.evictions, "pod"), f"{summary.preemptions:,} by preemption"
+        yield "Work lost", f"{_GPU_HOURS(summary.lost_gpu_seconds)} GPU-hours", "run before an eviction"
+
+
+def _groups(title: str, groups: Mapping[str, Figures], summary: Summary) -> Table:
+    figures = [
+        (Column("Jobs", number()), "jobs", True),
+        (Column("Never started", number()), "never_started_jobs", summary.never_started_jobs),
+        (Column("Mean wait", duration), "mean_wait_seconds", True),
+        (Column("Mean latency", duration), "mean_latency_seconds", True),
+        (Column("p95 latency", duration), "p95_latency_seconds", True),
+        (Column("GPU-hours", _GPU_HOURS), "allocated_gpu_seconds", summary.allocated_gpu_seconds),
+        (Column("Cost", number(2)), "total_cost", summary.total_cost),
+        (Column("Evictions", number()), "evictions", summary.evictions),
+    ]
+    shown = {field: column for column, field, wanted in figures if wanted}
+    rows = [(name, *(getattr(group, field) for field in shown)) for name, group in groups.items() if len(groups) > 1]
+    return capped(Table([Column(title), *shown.values()], rows), _GROUPS_SHOWN)
+
+
+def _pods(pods: Sequence[PodTimes]) -> Table:
+    times = [Column(title, duration) for title in ("Submitted", "Started", "Finished")]
+    rows = [(f"{pod.namespace}/{pod.name}", pod.node, pod.submitted, pod.started, pod.finished) for pod in pods]
+    return Table([Column("Pod"), Column("Node"), *times], rows)
+
+
+def _pending(pods: Sequence[PodTimes]) -> Table:
+    groups: dict[str | None, list[PodTimes]] = {}
+    for pod in pods:
+        groups.setdefault(pod.why, []).append(pod)
+    rows = [(len(group), f"{group[0].namespace}/{group[0].name}", why) for why, group in groups.items()]
+    columns = [Column("Pods", number()), Column("Such as"), Column("Why")]
+    return capped(Table(columns, sorted(rows, key=lambda row: -row[0]), "Pending at the end"), _REASONS_SHOWN)
