@@ -1,0 +1,139 @@
+"""`kss sweep`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from kss.cli import options
+from kss.cli.output import emit, progress_bar, warn
+from kss.errors import InputError
+from kss.experiments.sweep.run import sweep
+from kss.experiments.sweep.spec import SweepSpec, find_sweep, read_spec
+from kss.inputs.yaml_text import parse_yaml
+from kss.objects.documents import Source, validate
+from kss.report.escape import printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_FAILURES_SHOWN = 5
+
+
+def _repeated(*names: str, metavar: str, help: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=f"{help} Repeat for more.")
+
+
+SweepFile = Annotated[
+    str | None, typer.Argument(metavar="[SWEEP]", help="A sweep file, or a shipped one such as fgd-paper.")
+]
+Workloads = Annotated[list[str] | None, _repeated("--workload", metavar="PATH", help="Pods to add to the -f input.")]
+Policies = Annotated[list[str] | None, _repeated("--policy", metavar="NAME", help="A preset or a plugin.")]
+Configs = Annotated[
+    list[str] | None, _repeated("-s", "--scheduler-config", metavar="FILE", help="A KubeSchedulerConfiguration.")
+]
+Seeds = Annotated[list[str] | None, typer.Option("--seeds", "--seed", metavar="42-51", help="Seeds and ranges.")]
+Loads = Annotated[list[str] | None, typer.Option("--load", metavar="RATIO,...", help="Demand as a ratio of capacity.")]
+Arguments = Annotated[
+    list[str] | None, _repeated("--arg", metavar="PLUGIN.ARG=A,B", help="Values to try for a plugin's argument.")
+]
+Replay = Annotated[bool, typer.Option("--replay", help="Replay in virtual time instead of filling.")]
+Speedups = Annotated[list[str] | None, typer.Option("--speedup", metavar="N,...", help="For --replay.")]
+Baseline = Annotated[
+    str | None, typer.Option("--baseline", metavar="POLICY", help="What to compare with; the first by default.")
+]
+Data = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="The folder of a sweep file's inputs.")]
+Workers = Annotated[
+    int | None, typer.Option("-j", "--workers", metavar="N", min=1, help="Local processes; one a core by default.")
+]
+Dask = Annotated[str | None, typer.Option("--dask", metavar="local|ADDRESS", help="Run on Dask distributed.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Make every run again, even those that are saved.")]
+
+
+def command(
+    sweep_file: SweepFile = None,
+    files: options.Files = None,
+    workloads: Workloads = None,
+    policies: Policies = None,
+    configs: Configs = None,
+    plugins: options.PluginFiles = None,
+    arguments: Arguments = None,
+    seeds: Seeds = None,
+    loads: Loads = None,
+    replay: Replay = False,
+    speedups: Speedups = None,
+    ties: options.Ties = None,
+    baseline: Baseline = None,
+    data: Data = None,
+    workers: Workers = None,
+    dask: Dask = None,
+    fresh: Fresh = False,
+    output: options.Output = options.Format.TABLE,
+    out: options.OutFolder = None,
+) -> None:
+    """Run a grid of workloads, policies, seeds, loads and plugin arguments. Flags override a sweep file."""
+    if data is not None and sweep_file is None:
+        raise InputError("--data says where a sweep file's inputs are, but there is no sweep file. Leave it out.")
+    flags = {
+        "files": files,
+        "workloads": workloads,
+        "policies": [*(policies or ()), *({"config": name} for name in configs or ())],
+        "plugins": [str(path) for path in plugins or ()],
+        "pluginArgs": _plugin_args(arguments or ()),
+        "seeds": seeds,
+        "loads": _split(loads),
+        "mode": replay and "replay",
+        "speedups": _split(speedups),
+        "tieBreak": ties and ties.value,
+        "baseline": baseline,
+    }
+    written = read_spec(find_sweep(sweep_file), data).to_dict() if sweep_file else {}
+    if flags["policies"] and written.get("baseline") not in (policies or ()):
+        written.pop("baseline", None)
+    spec = validate(SweepSpec, written | {key: value for key, value in flags.items() if value}, Source("sweep"))
+    try:
+        with progress_bar("Runs") as progress:
+            result = sweep(spec, out=out, workers=workers, dask=dask, fresh=fresh, progress=progress)
+    except KeyboardInterrupt:
+        print("Interrupted. Finished runs are saved: without --fresh, this command goes on.", file=sys.stderr)
+        raise
+
+    def view() -> RenderableType:
+        from kss.report.sweep_view import sweep_view
+
+        return sweep_view(result)
+
+    warn(result.notes)
+    if result.reused:
+        print(f"Reused {result.reused:,} saved run(s) of {len(result.runs):,}.", file=sys.stderr)
+    emit(result, output, view)
+    if out is not None:
+        from kss.report.publish import write_report
+        from kss.report.sweep_page import sweep_page
+
+        write_report(sweep_page(result, spec.figures), out, ("png", "pdf"))
+        print(printable(f"The report and the tables are in {out}."), file=sys.stderr)
+    if failures := result.failures:
+        for run in failures[:_FAILURES_SHOWN]:
+            print(printable(f"failed: {run.workload}, {run.policy}, seed {run.seed}: {run.error}"), file=sys.stderr)
+        print(f"{len(failures):,} of {len(result.runs):,} runs failed.", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+def _split(values: Sequence[str] | None) -> list[str]:
+    return [part for value in values or () for part in value.split(",")]
+
+
+def _plugin_args(arguments: Sequence[str]) -> dict[str, dict[str, list[object]]]:
+    axes: dict[str, dict[str, list[object]]] = {}
+    for text in arguments:
+        target, _, values = text.partition("=")
+        plugin, _, name = target.partition(".")
+        if not (plugin and name and values):
+            raise InputError(f"--arg {text}: write PLUGIN.ARGUMENT=VALUES, like Lookahead.gapWeight=5,10.")
+        axes.setdefault(plugin, {}).setdefault(name, []).extend(parse_yaml(f"[{values}]", f"--arg {target}").values[0])
+    return axes

@@ -1,0 +1,108 @@
+"""What a sweep returns."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic import Field
+
+from kss.experiments.sweep.estimates import Estimate, estimate
+from kss.objects.notes import Note
+from kss.sim.curve import CurvePoint
+from kss.sim.results import Record, Result
+
+FULL_LOAD = "allocatedAtFullLoadPercent"
+
+
+class Measurement(Record):
+    """What is saved of a run."""
+
+    tie_break: str | None = None
+    summary: dict[str, Any] | None = None
+    """As `apply` or `replay` gives it."""
+    derived: dict[str, float] = Field(default_factory=dict)
+    """Of a fill: GPU figures as percentages of capacity."""
+    pending_gpus: dict[str, float] = Field(default_factory=dict)
+    """Of a fill: what the pods that found no node ask for, by size. With a load, only until 100% has arrived."""
+    curve: list[CurvePoint] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+
+    def metrics(self) -> dict[str, float]:
+        numbers = {name: value for name, value in (self.summary or {}).items() if isinstance(value, int | float)}
+        return self.derived | numbers
+
+
+class Coordinates(Record):
+    """A place in the grid."""
+
+    workload: str
+    policy: str
+    """With the values of the arguments that the sweep varies."""
+    plugin_args: dict[str, dict[str, Any]]
+    load: float | None
+    speedup: float | None
+    seed: int
+
+
+class Run(Measurement, Coordinates):
+    error: str | None = None
+    """Why it has no summary."""
+
+
+class Mean(Record):
+    """One metric over the seeds."""
+
+    workload: str | None
+    """None for the mean of all workloads."""
+    policy: str
+    load: float | None
+    speedup: float | None
+    metric: str
+    value: Estimate
+    difference: Estimate | None
+    """From the baseline, seed by seed."""
+
+
+class SweepResult(Result):
+    title: str
+    mode: Literal["fill", "replay"]
+    baseline: str | None
+    runs: list[Run]
+    means: list[Mean]
+    notes: list[Note]
+    reused: int = Field(default=0, exclude=True)
+    """How many runs were already saved. It is not written, so that a resumed sweep gives the same bytes."""
+
+    @property
+    def failures(self) -> list[Run]:
+        return [run for run in self.runs if run.error is not None]
+
+
+_Cell = tuple[str | None, str, float | None, float | None, str]
+
+
+def average(runs: Sequence[Run], baseline: str | None) -> Iterator[Mean]:
+    cells: dict[_Cell, dict[int, float]] = defaultdict(dict)
+    pooled: dict[_Cell, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        for metric, value in run.metrics().items():
+            cells[run.workload, run.policy, run.load, run.speedup, metric][run.seed] = value
+            pooled[None, run.policy, run.load, run.speedup, metric][run.seed].append(value)
+    if (workloads := len({run.workload for run in runs})) > 1:
+        # A seed that lacks a workload would stand for a different mix.
+        for cell, by_seed in pooled.items():
+            if whole := {seed: fmean(values) for seed, values in by_seed.items() if len(values) == workloads}:
+                cells[cell] = whole
+    for (workload, policy, load, speedup, metric), values in cells.items():
+        base = cells.get((workload, baseline, load, speedup, metric), {}) if baseline and policy != baseline else {}
+        differences = [value - base[seed] for seed, value in values.items() if seed in base]
+        yield Mean(
+            workload=workload,
+            policy=policy,
+            load=load,
+            speedup=speedup,
+            metric=metric,
+            value=estimate(list(values.values())),
+            difference=estimate(differences) if differences else None,
+        )

@@ -1,0 +1,82 @@
+"""`kss sweep` as a function."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from kss.errors import InputError, suggest
+from kss.experiments.sweep.dask_workers import run_on_dask
+from kss.experiments.sweep.grid import build_grid
+from kss.experiments.sweep.jobs import Failure, Outcome
+from kss.experiments.sweep.local_workers import run_locally, usable_cores
+from kss.experiments.sweep.result import Coordinates, Measurement, Run, SweepResult, average
+from kss.experiments.sweep.spec import SweepSpec, find_sweep, read_spec
+from kss.experiments.sweep.store import Store, cached_runs_folder
+from kss.experiments.sweep.tables import write_tables
+from kss.objects.notes import Notes
+from kss.sim.given import Progress
+
+
+def sweep(
+    spec: SweepSpec | str | Path,
+    *,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    dask: str | None = None,
+    fresh: bool = False,
+    progress: Progress | None = None,
+) -> SweepResult:
+    """Make the runs of a sweep, a sweep file or a shipped sweep that are not saved yet, or with `fresh` all of them.
+
+    Runs are saved under `out`, which also gets the tables, or else in the user's cache. `dask` is "local" or a
+    scheduler's address. Workers are new processes, so a script must call this under `if __name__ == "__main__":`.
+    """
+    spec = spec if isinstance(spec, SweepSpec) else read_spec(find_sweep(spec))
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers: {workers} would run nothing. Write 1 or more.")
+    notes = Notes()
+    grid = build_grid(spec, notes)
+    baseline = _baseline(spec.baseline, list(dict.fromkeys(where.policy for where, _ in grid.points)))
+    store = Store(cached_runs_folder() if out is None else Path(out, "runs"))
+    jobs = {job.key: job for _, job in grid.points}
+    outcomes: dict[str, Outcome] = {} if fresh else {key: saved for key in jobs if (saved := store.get(key))}
+    reused = sum(job.key in outcomes for _, job in grid.points)
+    if missing := [job for key, job in jobs.items() if key not in outcomes]:
+        report, work = progress or (lambda done, total: None), (missing, grid.parcels, workers or usable_cores())
+        report(0, len(missing))
+        with closing(run_locally(*work) if dask is None else run_on_dask(*work, dask)) as finished:
+            for done, (job, outcome) in enumerate(finished, start=1):
+                outcomes[job.key] = outcome
+                if isinstance(outcome, Measurement):
+                    store.put(job.key, outcome)
+                report(done, len(missing))
+    runs = [_run(where, outcomes[job.key]) for where, job in grid.points]
+    for run in runs:
+        for message in run.notes:
+            notes.add(message)
+    result = SweepResult(
+        title=spec.title,
+        mode=spec.mode,
+        baseline=baseline,
+        runs=runs,
+        means=list(average(runs, baseline)),
+        notes=list(notes),
+        reused=reused,
+    )
+    if out is not None:
+        write_tables(result, Path(out))
+    return result
+
+
+def _baseline(wanted: str, policies: Sequence[str]) -> str | None:
+    if wanted and wanted not in policies:
+        raise InputError(f"the baseline {wanted!r} is not a policy of this sweep. {suggest(wanted, policies)}")
+    return (wanted or policies[0]) if len(policies) > 1 else None
+
+
+def _run(where: Coordinates, outcome: Outcome) -> Run:
+    return (
+        Run(**dict(where), error=outcome.message)
+        if isinstance(outcome, Failure)
+        else Run(**dict(where), **dict(outcome))
+    )

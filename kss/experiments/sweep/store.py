@@ -1,0 +1,34 @@
+"""Finished runs on disk, one file each, named by the job's key."""
+
+import os
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from kss.experiments.sweep.result import Measurement
+from kss.files import write_text
+from kss.sim.results import Result
+
+
+def cached_runs_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "kss", "runs")
+
+
+class _Saved(Result):
+    measurement: Measurement
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        folder.mkdir(parents=True, exist_ok=True)  # Better to fail now than after the first run.
+
+    def get(self, key: str) -> Measurement | None:
+        """None if the run is not there, or its file is damaged."""
+        try:
+            return _Saved.model_validate_json((self._folder / f"{key}.json").read_bytes()).measurement
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    def put(self, key: str, measurement: Measurement) -> None:
+        write_text(self._folder / f"{key}.json", _Saved(measurement=measurement).model_dump_json())
