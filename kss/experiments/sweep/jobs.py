@@ -80,7 +80,7 @@ def _measure(job: Job, scenario: Scenario, settings: Settings) -> Measurement:
     if job.speedup is not None:
         replayed = replay(scenario, settings, Pace(job.speedup))
         return Measurement(
-            tie_break=replayed.settings["tieBreak"],
+            tie_break=replayed.settings.tie_break,
             summary=replayed.summary.model_dump(mode="json", by_alias=True),
             notes=[note.message for note in replayed.notes],
         )
