@@ -22,7 +22,7 @@ from kss.objects.keys import CREATION_TIME, DELETION_TIME, DURATION, HOURLY_COST
 from kss.objects.model import Model, ObjectMeta
 from kss.objects.node import NodeStatus
 from kss.objects.notes import Notes
-from kss.objects.pod_spec import PodTemplate
+from kss.objects.pod_spec import PodStatus, PodTemplate
 from kss.objects.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, parse_quantity
 from kss.objects.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
 
@@ -112,10 +112,10 @@ def _aliases(model: type[Model]) -> dict[str, str]:
 
 @lru_cache(maxsize=4096)
 def _stranger(model: type[Model], key: str) -> str:
-    if key in _UNMODELLED:
+    if key in _UNMODELLED or model is PodStatus:
         return ""
     ignored = f"the unknown field {key!r} is ignored."
-    if key in _HOMES:
+    if key in _HOMES and not closest(key, _aliases(model).values(), cutoff=0.9):
         return f"{ignored} It belongs in {_HOMES[key]}."
     is_complete = model in _COMPLETE_MODELS
     if meant := closest(key, _aliases(model).values(), cutoff=0.6 if is_complete else 0.8):

@@ -90,8 +90,12 @@ def _files_below(folder: Path) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise InputError(f"{error.filename}: cannot read the folder ({error.strerror}).")
 
-    files = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    files, visited = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if os.path.realpath(parent) in visited:
+            folders.clear()
+            continue
+        visited.add(os.path.realpath(parent))
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         wanted = (name for name in sorted(names) if _suffix(name) in _MANIFEST_SUFFIXES + _TABLE_SUFFIXES)
         files += [Path(parent, name) for name in wanted if not name.startswith(".")]

@@ -33,6 +33,8 @@ _UNRENDERED = "this is a template that was never rendered. Pass what `helm templ
 _ITEM, _KEY, _MERGED = object(), object(), object()
 # A document, then its `items`, then one item.
 _LIST_ITEM_DEPTH = 2
+# A long text counts as several values, or repeating one would get past the limit on aliases.
+_CHARACTERS_PER_VALUE = 16
 
 
 def parse_yaml(text: str, name: str) -> Parsed:
@@ -154,12 +156,18 @@ class _Builder:
     def _extent(self, value: Any) -> tuple[int, int]:
         """How many values and levels there would be if aliases were written out."""
         if not isinstance(value, dict | list):
-            return 1, 0
+            return 1 + (len(value) // _CHARACTERS_PER_VALUE if isinstance(value, str) else 0), 0
         if id(value) not in self._extents:
-            size, height = 1, 0
-            for child in value.values() if isinstance(value, dict) else value:
-                child_size, child_height = self._extent(child)
-                size, height = size + child_size, max(height, child_height)
+            children = value.values() if isinstance(value, dict) else value
+            characters = sum(map(len, value)) if isinstance(value, dict) else 0
+            size, height = 1 + len(value), 0
+            for child in children:
+                if type(child) is str:
+                    characters += len(child)
+                elif type(child) is dict or type(child) is list:
+                    child_size, child_height = self._extent(child)
+                    size, height = size + child_size, max(height, child_height)
+            size += characters // _CHARACTERS_PER_VALUE
             # Holding the value keeps its id from being reused.
             self._extents[id(value)] = (size, height + 1, value)
         return self._extents[id(value)][:2]

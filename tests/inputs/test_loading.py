@@ -57,6 +57,7 @@ def test_a_folder_is_read_recursively_and_each_file_once(tmp_path):
     }.items():
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_bytes(data)
+    (tmp_path / "more/loop").symlink_to(tmp_path)
     scenario = load([tmp_path, tmp_path / "b.yml"])
     assert names(scenario) == ["a", "b", "c"]
     assert notes(scenario).startswith(f"Skipped {tmp_path / 'values.yaml'}")
