@@ -6,17 +6,16 @@ from random import Random
 from typing import Any
 
 from kss.errors import PluginError
-from kss.framework.cycle_state import CycleState
 from kss.framework.plugin import Plugin
 from kss.framework.points import ReservePlugin
 from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.scheduler.binding import take_room
-from kss.scheduler.blame import blame, broken_contract
+from kss.scheduler.blame import blame
+from kss.testing.audit import Audit
 from kss.testing.runner import Decision, PluginRun
 from kss.testing.samples import sample_nodes, sample_pods
-from kss.testing.signatures import SignatureAudit
 
 Step = Callable[[Pod], None]
 """Something done just before each pod is submitted."""
@@ -97,26 +96,14 @@ def _play(run: PluginRun, pods: list[Pod], step: Step | None) -> list[Decision]:
 
 
 def _auditing(run: PluginRun, pods: list[Pod]) -> Step:
-    audit, choose = SignatureAudit(run), Random(0).sample
+    audit, choose = Audit(run), Random(0).sample
 
     def step(pod: Pod) -> None:
         waiting = [each for each in pods if run.scheduler.cluster.placement_of(each) is None]
-        audit.ask_about([pod, *choose(waiting, min(len(waiting), _PODS_ASKED_ABOUT))])
-        _check_quick_test(run, pod)
+        for each in (pod, *choose(waiting, min(len(waiting), _PODS_ASKED_ABOUT))):
+            audit.ask_about(each)
 
     return step
-
-
-def _check_quick_test(run: PluginRun, pod: Pod) -> None:
-    filters, cluster = run.profile.filters, run.scheduler.cluster
-    stage = next((each for each in filters.stages if each.plugin is run.plugin and each.has_quick_test), None)
-    if stage is None:
-        return
-    for node in cluster.batch(filters.run(CycleState(), pod, None, False)[0].nonzero()[0]):
-        if not stage.plugin.may_fit(pod, node):
-            raise broken_contract(
-                run.plugin, "may_fit", pod, f"it ruled out node {node.name}, which the filter passes."
-            )
 
 
 def _abandon_reservations(run: PluginRun, pod: Pod) -> None:

@@ -98,6 +98,14 @@ class WrongQuickTest(FilterPlugin):
         return node.idle_gpus > 0
 
 
+class TwoMinds(ScorePlugin):
+    def score(self, state, pod, node):
+        return node.idle_gpus
+
+    def score_nodes(self, state, pod, nodes):
+        return nodes.free_gpu_milli // 1000
+
+
 class Quota(ReservePlugin):
     def setup(self):
         self.holders = []
@@ -130,11 +138,12 @@ class TrustingQuota(Quota):
         (Raises, r"test_kit.py:\d+: plugin Raises failed in score for pod .*ZeroDivisionError"),
         (GlobalRandom, "second run with the same seed"),
         (StateOnTheClass, "second run with the same seed"),
-        (ForgetsMemory, "score_signature .* both pods have the signature"),
-        (ForgetsNamespace, "filter_signature .* both pods have the signature"),
+        (ForgetsMemory, "score_signature .* both pods have the same signature"),
+        (ForgetsNamespace, "filter_signature .* both pods have the same signature"),
         (ReadsOtherNodes, "only the pod and that node"),
         (DoesNotIgnorePods, "Remove `ignores_pods`"),
         (WrongQuickTest, "may_fit .* which the filter passes"),
+        (TwoMinds, "Make the two forms agree"),
         (LeakyQuota, "Make unreserve undo"),
         (TrustingQuota, "failed in unreserve .*ValueError"),
     ],
