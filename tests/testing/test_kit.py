@@ -103,7 +103,7 @@ class TwoMinds(ScorePlugin):
         return node.idle_gpus
 
     def score_nodes(self, state, pod, nodes):
-        return nodes.free_gpu_milli // 1000
+        return -(-nodes.free_gpu_milli // 1000)
 
 
 class Quota(ReservePlugin):
