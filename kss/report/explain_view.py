@@ -32,7 +32,7 @@ def explain_view(result: ExplainResult) -> RenderableType:
         Text(
             printable(
                 f"{counted(len(result.pods), 'pending pod')}, each judged alone under policy "
-                f"{result.settings.policy}: {fitting:,} would fit."
+                f"{result.settings.policy}: {fitting:,} would be placed."
             )
         )
     ]
@@ -46,11 +46,13 @@ def explain_view(result: ExplainResult) -> RenderableType:
 
 def _heading(pods: Sequence[PodVerdict]) -> str:
     pod = pods[0]
-    if pod.message is None:
-        feasible = sum(node.feasible for node in pod.nodes)
-        outcome = f"fits on {feasible:,} of {counted(len(pod.nodes), 'node')}, and would go to {pod.node}"
+    if feasible := sum(node.feasible for node in pod.nodes):
+        ending = f"and would go to {pod.node}" if pod.message is None else "but must wait"
+        outcome = f"fits on {feasible:,} of {counted(len(pod.nodes), 'node')}, {ending}"
+    elif pod.nodes:
+        outcome = "fits only by preemption" if pod.preemption else "fits on no node"
     else:
-        outcome = "fits only by preemption" if pod.preemption else "fits on no node" if pod.nodes else "is held back"
+        outcome = "stays pending"
     return f"{pod.namespace}/{pod.name} {outcome}"
 
 
@@ -65,7 +67,7 @@ def _blocks(pods: Sequence[PodVerdict]) -> Iterator[str | Table]:
         yield f"Nearest miss: {pod.nearest_miss.node} lacks {lacks}."
     if pod.preemption:
         yield f"Preemption would evict {', '.join(pod.preemption.victims)} from {pod.preemption.node}."
-    yield from pod.details
+    yield from (text for text in pod.details if text != pod.message)
     if len(pods) > 1:
         yield f"The same goes for {_some([f'{each.namespace}/{each.name}' for each in pods[1:]], _NAMES_SHOWN)}."
 
@@ -80,7 +82,7 @@ def _leaders(pod: PodVerdict) -> Table:
     return Table(
         [Column("Weighted score"), *(Column(node.name, number()) for node in leaders)],
         [*rows, ["Total", *(node.total for node in leaders)]],
-        caption=f"{tied:,} nodes have this total." if tied > 1 else "",
+        caption=f"{tied:,} nodes tie for the lead." if tied > 1 else "",
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from kss.errors import InputError, suggest
 from kss.files import write_text
 from kss.framework.outcomes import Evaluation, Rejection
+from kss.framework.points import FilterPlugin, GroupPlugin
 from kss.objects.notes import Note
 from kss.objects.pod import Pod
 from kss.scheduler.blame import blame
@@ -39,7 +40,7 @@ class PodVerdict(Record):
     node: str | None = None
     """Where it would go."""
     message: str | None = None
-    """Why it stays pending, in kube-scheduler's words. None if it fits."""
+    """Why it stays pending, in kube-scheduler's words or those of its gang's plugin. None if it would be placed."""
     details: tuple[str, ...] = ()
     """What plugins have to add."""
     nearest_miss: NearestMiss | None = None
@@ -98,14 +99,18 @@ class _Judge:
     def verdict(self, pod: Pod) -> PodVerdict:
         profile, held_back = self._scheduler.profile_of(pod), self._scheduler.why_pending(pod)
         plugins = list(profile.plugins.values()) if profile else []
-        details = tuple(filter(None, (plugin.explain(pod) for plugin in plugins)))
-        verdict = PodVerdict(namespace=pod.namespace, name=pod.name, details=details)
+        remarks = {plugin: text for plugin in plugins if (text := plugin.explain(pod))}
+        verdict = PodVerdict(namespace=pod.namespace, name=pod.name, details=tuple(remarks.values()))
         if profile is None or held_back is not None:
             return verdict.model_copy(update={"message": str(held_back)})
         evaluation = profile.evaluate(pod, diagnose=True)
         assert evaluation.diagnosis is not None
         nodes = self._node_verdicts(tuple(map(evaluation.diagnosis.rejection, self._nodes)), evaluation)
         if evaluation.node is not None:
+            # A filter's remark is about the nodes that it turned down. Any other is about the pod, or its gang.
+            for plugin, text in remarks.items():
+                if isinstance(plugin, GroupPlugin) or not isinstance(plugin, FilterPlugin):
+                    return verdict.model_copy(update={"nodes": nodes, "message": text})
             # A pod's nominated node is tried first, and taken if it fits.
             promised = pod.nominated_node and any(each.name == pod.nominated_node and each.feasible for each in nodes)
             node = pod.nominated_node if promised else evaluation.node.name

@@ -21,7 +21,7 @@ from kss.framework import (
     ScorePlugin,
     Status,
 )
-from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, FEW_NODES, ResourceSpec
+from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, ResourceSpec
 from kss_plugins.kube.statuses import SKIP, SUCCESS
 
 
@@ -49,12 +49,24 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
     def score_signature(self, pod: Pod) -> Hashable:
         return self._requests(pod.spec)
 
+    def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
+        requests = self._requests(pod.spec)
+        fractions = [
+            min((node.requested.get(resource, 0) + amount) / size, 1.0)
+            for resource, amount in requests
+            if (size := node.node.allocatable.get(resource))
+        ]
+        if len(fractions) < 2:
+            return MAX_SCORE if requests else 0
+        if len(fractions) == 2:
+            return int((1 - abs(fractions[0] - fractions[1]) / 2) * MAX_SCORE)
+        column = np.array(fractions)[:, np.newaxis]
+        return int((1 - _deviation(column, column >= 0)[0]) * MAX_SCORE)
+
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
         requests = self._requests(pod.spec)
         if not requests:
             return np.zeros(len(nodes), np.int64)
-        if len(requests) == 2 and len(nodes) <= FEW_NODES:
-            return np.array([_score_pair(requests, node) for node in nodes], np.int64)
         sizes = np.array([nodes.allocatable(resource) for resource, _ in requests])
         left = np.array([nodes.free(resource) - amount for resource, amount in requests])
         used = sizes - np.maximum(left, 0)
@@ -71,15 +83,6 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
         requests = [(each, spec.requests.get(each.name, 0)) for each in self.args.resources or CPU_AND_MEMORY]
         counted = tuple((each.name, amount) for each, amount in requests if each.counts_for(amount))
         return counted if any(amount for _, amount in counted) else ()
-
-
-def _score_pair(requests: tuple[tuple[str, int], ...], node: NodeInfo) -> int:
-    fractions = [
-        min((node.requested.get(resource, 0) + amount) / size, 1.0)
-        for resource, amount in requests
-        if (size := node.node.allocatable.get(resource))
-    ]
-    return int((1 - abs(fractions[0] - fractions[1]) / 2) * MAX_SCORE) if len(fractions) == 2 else MAX_SCORE
 
 
 def _deviation(fractions: NDArray[np.float64], present: Mask) -> NDArray[np.float64]:

@@ -38,6 +38,8 @@ class Census(ClusterListener):
         self._sums = Sums()
         self._counting = False
         self._held: dict[Selection, dict[tuple[Stance, str], Tally]] = {}
+        self.holds_terms = False
+        """Whether any pod that was ever placed had an affinity term."""
         self.terms = cache(self._find_terms)
         self.domains = NodeMemo(handle.cluster, partial(Domains.by_label, handle.cluster))
         handle.cluster.listen(self)
@@ -56,8 +58,6 @@ class Census(ClusterListener):
 
     def terms_about(self, pod: Pod) -> list[tuple[Stance, str, Tally]]:
         """The terms of placed pods that select this one: stance, topology key, and summed weights by node."""
-        if not self._held:
-            return []
         return [
             (stance, key, tally)
             for selection in self._selections.cohort(pod).selections
@@ -92,6 +92,7 @@ class Census(ClusterListener):
             selection.placed.add(row, sign)
         if pod.spec.affinity is not None:
             for stance, selection, key, weight in self.terms(pod.spec, pod.namespace):
+                self.holds_terms = True
                 held = self._held.setdefault(selection, {})
                 if (stance, key) not in held:
                     held[stance, key] = Tally()

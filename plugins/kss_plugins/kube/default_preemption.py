@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from kss.framework import (
+    Budgets,
     ClusterListener,
     Code,
     CycleState,
@@ -21,7 +22,6 @@ from kss.framework import (
     Status,
     unavailable_message,
 )
-from kss.framework.disruption_budgets import Budgets
 from kss_plugins.kube.statuses import SUCCESS
 from kss_plugins.kube.victims import NO_VICTIMS, Cost, Trial, try_node
 

@@ -48,6 +48,8 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         return pod.namespace, affinity.fingerprint if affinity else None, *pod.labels.items()
 
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
+        if pod.spec.affinity is None and not self._census.holds_terms:
+            return SKIP
         for term in self._terms(pod):
             if term.stance is not Stance.PREFERS:
                 return SUCCESS
@@ -64,7 +66,7 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
             yield status, failing
 
     def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
-        return SUCCESS if self._pulls(pod) else SKIP
+        return SUCCESS if (pod.spec.affinity or self._census.holds_terms) and self._pulls(pod) else SKIP
 
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
         scores = np.zeros(len(nodes), np.int64)
@@ -120,4 +122,4 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         for stance, key, holders in self._census.terms_about(pod):
             if stance is not Stance.REFUSES:
                 pulls.append((self.args.hard_pod_affinity_weight if stance is Stance.NEEDS else 1, key, holders))
-        return [pull for pull in pulls if pull[0] and pull[2].by_row] if pulls else pulls
+        return [pull for pull in pulls if pull[0] and pull[2].by_row]

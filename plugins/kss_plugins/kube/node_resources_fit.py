@@ -26,10 +26,8 @@ from kss.framework import (
     ScorePlugin,
     Status,
 )
-from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, FEW_NODES, ScoringStrategy
+from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, ScoringStrategy
 from kss_plugins.kube.statuses import SUCCESS
-
-_TOO_MANY_PODS = Status.unschedulable("Too many pods")
 
 
 class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
@@ -60,21 +58,29 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
     def filter_signature(self, pod: Pod) -> Hashable:
         return self._demands(pod.spec)
 
+    def filter(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
+        allocatable, requested = node.node.allocatable, node.requested
+        short: tuple[str, ...] = () if allocatable.get(PODS, 0) > requested.get(PODS, 0) else (PODS,)
+        too_small = False
+        for resource, amount in self._demands(pod.spec):
+            room_if_empty = allocatable.get(resource, 0) - amount
+            if room_if_empty < requested.get(resource, 0):
+                short += (resource,)
+                too_small = too_small or room_if_empty < 0
+        return _rejection(short, too_small) if short else SUCCESS
+
     def filter_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Iterator[tuple[Status, Mask]]:
-        if len(nodes) == 1 and self.may_fit(pod, *nodes):
-            return
         slots = nodes.free(PODS)
         if len(slots) and slots[slots.argmin()] < 1:
-            yield _TOO_MANY_PODS, slots < 1
+            yield _rejection((PODS,), False), slots < 1
         for resource, amount in self._demands(pod.spec):
             short = nodes.free(resource) < amount
             if np.count_nonzero(short):
-                for_now, for_good = _insufficient(resource)
                 too_small = nodes.allocatable(resource) < amount
                 if np.count_nonzero(too_small):
-                    yield for_good, too_small
+                    yield _rejection((resource,), True), too_small
                     short ^= too_small
-                yield for_now, short
+                yield _rejection((resource,), False), short
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
         for resource, amount in self._demands(pod.spec):
@@ -88,25 +94,19 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
     def score_signature(self, pod: Pod) -> Hashable:
         return self._scored(pod.spec)
 
+    def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
+        with_stand_ins, usage = self.handle.cluster.table.scoring_requested, []
+        for name, weight, amount in self._scored(pod.spec):
+            held = with_stand_ins[name].item(node.row) if name in (CPU, MEMORY) else node.requested.get(name, 0)
+            usage.append((weight, held + amount, node.node.allocatable.get(name, 0)))
+        return self.args.scoring_strategy.score_one(usage)
+
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
-        strategy, scored = self.args.scoring_strategy, self._scored(pod.spec)
-        if len(nodes) <= FEW_NODES:
-            return np.array([strategy.score_one(self._usage(scored, node)) for node in nodes], np.int64)
         usage = (
             (weight, nodes.scoring_requested(resource) + amount, nodes.allocatable(resource))
-            for resource, weight, amount in scored
+            for resource, weight, amount in self._scored(pod.spec)
         )
-        return strategy.score(usage, len(nodes))
-
-    def _usage(self, scored: tuple[tuple[str, int, int], ...], node: NodeInfo) -> Iterator[tuple[int, int, int]]:
-        with_stand_ins = self.handle.cluster.table.scoring_requested
-        for resource, weight, amount in scored:
-            held = (
-                with_stand_ins[resource].item(node.row)
-                if resource in (CPU, MEMORY)
-                else node.requested.get(resource, 0)
-            )
-            yield weight, held + amount, node.node.allocatable.get(resource, 0)
+        return self.args.scoring_strategy.score(usage, len(nodes))
 
     def _find_demands(self, spec: PodSpec) -> tuple[tuple[str, int], ...]:
         """What the filter checks, in the order that upstream gives its reasons."""
@@ -132,7 +132,7 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
 
 @cache
-def _insufficient(resource: str) -> tuple[Status, Status]:
-    """The verdicts for a node that is too full, and for one that would be too small even if empty."""
-    reason = f"Insufficient {resource}"
-    return Status.unschedulable(reason), Status.unresolvable(reason)
+def _rejection(short: tuple[str, ...], too_small: bool) -> Status:
+    """No eviction helps a node that would be too small even if empty."""
+    reasons = ("Too many pods" if resource == PODS else f"Insufficient {resource}" for resource in short)
+    return Status.unresolvable(*reasons) if too_small else Status.unschedulable(*reasons)

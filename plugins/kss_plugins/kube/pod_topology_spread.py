@@ -83,7 +83,8 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         )
 
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
-        return SUCCESS if self._rules(pod, _HARD) else SKIP
+        may_have_rules = pod.spec.topology_spread_constraints or self._defaults[_HARD]
+        return SUCCESS if may_have_rules and self._rules(pod, _HARD) else SKIP
 
     def filter_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Iterator[tuple[Status, Mask]]:
         passing = np.ones(len(nodes), np.bool_)

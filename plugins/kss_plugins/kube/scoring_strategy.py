@@ -10,9 +10,6 @@ from pydantic import AfterValidator, Field, model_validator
 
 from kss.framework import CPU, EPHEMERAL_STORAGE, MAX_SCORE, MEMORY, PODS, Ints, PluginArgs
 
-FEW_NODES = 4
-"""Up to this many nodes, plain Python is faster than NumPy. A cycle seldom has more that changed."""
-
 _MAX_SHAPE_SCORE = 10
 
 

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from kss.framework import Handle, NodeInfo, Placement, Pod
-from kss.framework.disruption_budgets import Budget, Budgets
+from kss.framework import Budget, Budgets, Handle, NodeInfo, Placement, Pod
 
 NO_VICTIMS = "No preemption victims found for incoming pod"
 

@@ -1,12 +1,13 @@
 """Persistent volumes that only some nodes can reach."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import Field
 
 from kss.framework import (
-    ZONE,
     CycleState,
     Event,
     FilterPlugin,
@@ -23,8 +24,10 @@ from kss.framework import (
 )
 from kss_plugins.kube.scoring_strategy import Shape
 from kss_plugins.kube.statuses import SKIP, SUCCESS
-from kss_plugins.kube.volumes.models import Claim, CsiDriver, StorageCapacity, Volume
-from kss_plugins.kube.volumes.storage import Storage
+from kss_plugins.kube.volumes.plugin import VolumePlugin
+
+if TYPE_CHECKING:
+    from kss_plugins.kube.volumes.models import Claim, Volume
 
 _UNBOUND_IMMEDIATE = Status.unresolvable("pod has unbound immediate PersistentVolumeClaims")
 _OUT_OF_REACH = "node(s) didn't match PersistentVolume's node affinity"
@@ -46,7 +49,9 @@ class _Plan(NamedTuple):
     obstacle: str = ""
 
 
-class VolumeBinding(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, ReservePlugin, PreBindPlugin):
+class VolumeBinding(
+    VolumePlugin, PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, ReservePlugin, PreBindPlugin
+):
     """Keep a pod to nodes that reach its volumes, and bind the claims that wait for their first consumer."""
 
     class Args(PluginArgs):
@@ -58,10 +63,6 @@ class VolumeBinding(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, 
     retry_on = frozenset({Event.POD_REMOVED, Event.NODE_CHANGED})
 
     def setup(self) -> None:
-        objects = self.handle.objects
-        self._storage = self.handle.shared(Storage)
-        self._reports_capacity = {driver.name for driver in objects.of(CsiDriver) if driver.spec.storage_capacity}
-        self._capacities = objects.of(StorageCapacity)
         if self.args.shape:
             self.handle.notes.add("VolumeBinding's shape is not used: kss does not emulate StorageCapacityScoring.")
 
@@ -69,26 +70,26 @@ class VolumeBinding(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, 
         if not pod.spec.volumes:
             return SKIP
         claims = []
-        for name, claim, _ in self._storage.uses(pod):
+        for name, claim, _ in self.storage.uses(pod):
             if claim is None:
-                return self._storage.refuse_for_missing_claim(pod, name)
+                return self.refuse_for_missing_claim(pod, name)
             if claim.status.phase == "Lost":
                 gone = f'bound to non-existent persistentvolume "{claim.spec.volume_name}"'
                 return Status.unresolvable(f'persistentvolumeclaim "{name}" {gone}')
             if claim.metadata.deletion_timestamp:
                 return Status.unresolvable(f'persistentvolumeclaim "{name}" is being deleted')
             claims.append(claim)
-        if not all(self._storage.is_bound(claim) or self._storage.waits_for_consumer(claim) for claim in claims):
+        if not all(self.storage.is_bound(claim) or self.storage.waits_for_consumer(claim) for claim in claims):
             self.handle.notes.add(_NO_CONTROLLER, pod)
             return _UNBOUND_IMMEDIATE
         return SUCCESS if claims else SKIP
 
     def retry_signature(self, pod: Pod) -> Hashable:
-        return self._storage.claim_keys(pod)
+        return self.storage.claim_keys(pod) if pod.spec.volumes else ()
 
     def filter_signature(self, pod: Pod) -> Hashable | None:
         bound, waiting = self._claims(pod)
-        if any(map(self._storage.may_match, waiting)):
+        if any(map(self.storage.may_match, waiting)):
             return None  # Other pods take existing volumes, and so change the verdict.
         return (
             tuple(volume and volume.spec.node_affinity.fingerprint for volume in bound),
@@ -121,15 +122,15 @@ class VolumeBinding(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, 
         plan = self._plan(self._claims(pod)[1], node)
         if plan.obstacle:
             return Status.unschedulable(plan.obstacle)
-        bindings = [*plan.matched, *((claim, self._provision(claim, node)) for claim in plan.to_provision)]
+        bindings = [*plan.matched, *((claim, self.storage.provision(claim, node)) for claim in plan.to_provision)]
         for claim, volume in bindings:
-            self._storage.bind(claim, volume)
+            self.storage.bind(claim, volume)
         state[self.name] = [claim for claim, _ in bindings]
         return SUCCESS
 
     def unreserve(self, state: CycleState, pod: Pod, node: NodeInfo) -> None:
         for claim in state.pop(self.name, ()):
-            self._storage.unbind(claim)
+            self.storage.unbind(claim)
 
     def pre_bind(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
         """Upstream waits here for the volumes. Ours are ready once reserved."""
@@ -137,7 +138,7 @@ class VolumeBinding(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, 
 
     def _claims(self, pod: Pod) -> tuple[list[Volume | None], list[Claim]]:
         """The volumes of the pod's bound claims, and the claims that wait for a consumer."""
-        storage = self._storage
+        storage = self.storage
         bound: list[Volume | None] = []
         waiting: dict[str, Claim] = {}
         for name, claim, _ in storage.uses(pod):
@@ -153,37 +154,13 @@ class VolumeBinding(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin, 
         matched: list[tuple[Claim, Volume]] = []
         to_provision = [claim for claim in waiting if claim.selected_node]
         for claim in sorted((claim for claim in waiting if not claim.selected_node), key=lambda claim: claim.size):
-            if volume := self._storage.match(claim, node.labels, besides=[volume for _, volume in matched]):
+            if volume := self.storage.match(claim, node.labels, besides=[volume for _, volume in matched]):
                 matched.append((claim, volume))
             else:
                 to_provision.append(claim)
         for claim in to_provision:
-            storage_class = self._storage.classes[claim.class_name]
-            if not storage_class.provisions_for(node.labels):
+            if not self.storage.classes[claim.class_name].provisions_for(node.labels):
                 return _Plan(obstacle=_NOTHING_TO_BIND)
-            if claim.size and storage_class.provisioner in self._reports_capacity and not self._has_room(claim, node):
+            if not self.storage.has_room(claim, node.labels):
                 return _Plan(obstacle=_NO_SPACE)
         return _Plan(matched, to_provision)
-
-    def _has_room(self, claim: Claim, node: NodeInfo) -> bool:
-        return any(
-            each.storage_class_name == claim.class_name and each.has_room(claim, node.labels)
-            for each in self._capacities
-        )
-
-    def _provision(self, claim: Claim, node: NodeInfo) -> Volume:
-        """The volume that the class's driver would make: reachable from the node's part of the driver's topology."""
-        storage_class, csi_node = self._storage.classes[claim.class_name], self._storage.csi_nodes.get(node.name)
-        drivers = {each.name: each for each in (csi_node and csi_node.spec.drivers) or ()}
-        if driver := drivers.get(storage_class.provisioner):
-            keys = list(driver.topology_keys or ())
-        else:
-            keys = [each.key for term in storage_class.allowed_topologies for each in term.match_label_expressions]
-            keys = keys or [ZONE]
-        here = [{"key": key, "operator": "In", "values": [node.labels[key]]} for key in keys if key in node.labels]
-        name = f"{claim.namespace}/{claim.name}"
-        spec = {
-            "csi": {"driver": storage_class.provisioner, "volumeHandle": name},
-            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": here}]}} if here else {},
-        }
-        return Volume.model_validate({"metadata": {"name": name}, "spec": spec})

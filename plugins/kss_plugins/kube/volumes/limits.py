@@ -1,13 +1,18 @@
 """How many volumes a node can have attached."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from kss.framework import CycleState, Event, FilterPlugin, NodeInfo, Pod, PreFilterPlugin, Status
 from kss_plugins.kube.statuses import SKIP, SUCCESS
-from kss_plugins.kube.volumes.models import Claim, PodVolume, VolumeAttachment, VolumeSpec, source_of
-from kss_plugins.kube.volumes.storage import Storage
+from kss_plugins.kube.volumes.plugin import VolumePlugin
+
+if TYPE_CHECKING:
+    from kss_plugins.kube.volumes.models import Claim, Sourced
 
 _TOO_MANY = Status.unschedulable("node(s) exceed max volume count")
 _MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
@@ -36,27 +41,32 @@ class _Attachment(NamedTuple):
     handle: str
 
 
-class NodeVolumeLimits(PreFilterPlugin, FilterPlugin):
+class NodeVolumeLimits(VolumePlugin, PreFilterPlugin, FilterPlugin):
     """Keep a pod off nodes where its volumes would exceed what the CSINode allows for their driver."""
 
     retry_on = frozenset({Event.POD_REMOVED, Event.NODE_CHANGED})
 
     def setup(self) -> None:
-        self._storage = storage = self.handle.shared(Storage)
-        self._limits = {
-            name: {
-                each.name: each.allocatable.count for each in node.spec.drivers if each.allocatable.count is not None
-            }
-            for name, node in storage.csi_nodes.items()
+        self._attached: dict[int, tuple[NodeInfo, set[_Attachment], Counter[str]]] = {}
+
+    @cached_property
+    def _limits(self) -> dict[str, dict[str, int]]:
+        """By node, then by driver."""
+        return {
+            name: {each.name: count for each in node.spec.drivers if (count := each.allocatable.count) is not None}
+            for name, node in self.storage.csi_nodes.items()
             if node.spec.drivers
         }
-        self._lingering: dict[str, set[_Attachment]] = {}
-        for attachment in self.handle.objects.of(VolumeAttachment):
-            spec = attachment.spec
-            if (volume := storage.volumes.get(spec.source.persistent_volume_name)) and volume.spec.csi:
+
+    @cached_property
+    def _lingering(self) -> dict[str, set[_Attachment]]:
+        """What VolumeAttachments say that each node has, whether or not a pod still uses it."""
+        lingering: dict[str, set[_Attachment]] = {}
+        for spec in (attachment.spec for attachment in self.storage.attachments):
+            if (volume := self.storage.volumes.get(spec.source.persistent_volume_name)) and volume.spec.csi:
                 attached = _Attachment(spec.attacher, volume.spec.csi.volume_handle)
-                self._lingering.setdefault(spec.node_name, set()).add(attached)
-        self._attached: dict[int, tuple[NodeInfo, set[_Attachment], Counter[str]]] = {}
+                lingering.setdefault(spec.node_name, set()).add(attached)
+        return lingering
 
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         if not (pod.spec.volumes and self._limits):
@@ -88,7 +98,7 @@ class NodeVolumeLimits(PreFilterPlugin, FilterPlugin):
 
     def _by_driver(self, attachments: Iterable[_Attachment], node: NodeInfo) -> set[_Attachment]:
         """An in-tree volume counts for its CSI driver on a node that has migrated it."""
-        migrated = self._storage.csi_nodes[node.name].metadata.annotations.get(_MIGRATED_PLUGINS, "").split(",")
+        migrated = self.storage.csi_nodes[node.name].metadata.annotations.get(_MIGRATED_PLUGINS, "").split(",")
         return {
             _Attachment(_IN_TREE[each.provider].driver, each.handle)
             if each.provider in _IN_TREE and each.provider in migrated
@@ -97,21 +107,21 @@ class NodeVolumeLimits(PreFilterPlugin, FilterPlugin):
         }
 
     def _attachments(self, pod: Pod) -> Iterator[_Attachment]:
-        for volume in self._storage.pod_volumes(pod):
+        for volume in self.storage.pod_volumes(pod):
             yield from _in_tree(volume)
-        for use in self._storage.uses(pod):
+        for use in self.storage.uses(pod):
             if use.claim is not None:
                 yield from self._of_claim(use.claim)
 
     def _of_claim(self, claim: Claim) -> Iterator[_Attachment]:
-        if volume := self._storage.volume_of(claim):
+        if volume := self.storage.volume_of(claim):
             csi = volume.spec.csi
             yield from [_Attachment(csi.driver, csi.volume_handle)] if csi else _in_tree(volume.spec)
-        elif storage_class := self._storage.classes.get(claim.class_name):
+        elif storage_class := self.storage.classes.get(claim.class_name):
             yield _Attachment(storage_class.provisioner, f"{claim.namespace}/{claim.name}")
 
 
-def _in_tree(volume: PodVolume | VolumeSpec) -> Iterator[_Attachment]:
+def _in_tree(volume: Sourced) -> Iterator[_Attachment]:
     for plugin, kind in _IN_TREE.items():
-        if source := source_of(volume, kind.source):
+        if source := volume.source(kind.source):
             yield _Attachment(plugin, str(source.get(kind.id_field)))

@@ -18,6 +18,13 @@ class _Phase(Model):
     phase: str = ""
 
 
+class Sourced(Model):
+    def source(self, kind: str) -> Mapping[str, Any] | None:
+        """The settings of an in-tree volume type, such as `iscsi`, if the volume is of that type."""
+        source = (self.model_extra or {}).get(kind)
+        return source if isinstance(source, dict) else None
+
+
 class _StorageSpec(Model):
     """What a claim asks for and a volume offers."""
 
@@ -76,7 +83,7 @@ class CsiSource(Model):
     volume_handle: str = ""
 
 
-class VolumeSpec(_StorageSpec):
+class VolumeSpec(_StorageSpec, Sourced):
     capacity: dict[str, Quantity] = Field(default_factory=dict)
     claim_ref: ClaimReference | None = None
     node_affinity: VolumeAffinity = Field(default_factory=VolumeAffinity)
@@ -217,15 +224,9 @@ class _EphemeralSource(Model):
     volume_claim_template: Claim
 
 
-class PodVolume(Model):
+class PodVolume(Sourced):
     """An entry of a pod's `spec.volumes`."""
 
     name: str = ""
     persistent_volume_claim: _ClaimSource | None = None
     ephemeral: _EphemeralSource | None = None
-
-
-def source_of(volume: PodVolume | VolumeSpec, kind: str) -> Mapping[str, Any] | None:
-    """The settings of an in-tree volume type, such as `iscsi`, if the volume is of that type."""
-    source = (volume.model_extra or {}).get(kind)
-    return source if isinstance(source, dict) else None

@@ -1,8 +1,10 @@
 """Volumes that pods cannot share."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from kss.framework import (
     ClusterListener,
@@ -17,8 +19,10 @@ from kss.framework import (
     Status,
 )
 from kss_plugins.kube.statuses import SKIP, SUCCESS
-from kss_plugins.kube.volumes.models import PodVolume, source_of
-from kss_plugins.kube.volumes.storage import Storage
+from kss_plugins.kube.volumes.plugin import VolumePlugin
+
+if TYPE_CHECKING:
+    from kss_plugins.kube.volumes.models import PodVolume
 
 _DISK_TAKEN = Status.unschedulable("node(s) had no available disk")
 _CLAIM_TAKEN = Status.unschedulable(
@@ -36,40 +40,39 @@ class _Disk(NamedTuple):
 class _ClaimUsers(ClusterListener):
     """How many placed pods use each claim."""
 
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+    def __init__(self, plugin: VolumePlugin) -> None:
+        self._plugin = plugin
         self.counts: Counter[tuple[str, str]] = Counter()
 
     def pod_placed(self, placement: Placement, node: NodeInfo) -> None:
         if placement.pod.spec.volumes:
-            self.counts.update(self._storage.claim_keys(placement.pod))
+            self.counts.update(self._plugin.storage.claim_keys(placement.pod))
 
     def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
         if placement.pod.spec.volumes:
-            self.counts.subtract(self._storage.claim_keys(placement.pod))
+            self.counts.subtract(self._plugin.storage.claim_keys(placement.pod))
 
 
-class VolumeRestrictions(PreFilterPlugin, FilterPlugin):
+class VolumeRestrictions(VolumePlugin, PreFilterPlugin, FilterPlugin):
     """Keep a pod from a disk that another pod on the node writes to, and from a ReadWriteOncePod claim in use."""
 
     retry_on = frozenset({Event.POD_REMOVED, Event.NODE_CHANGED})
 
     def setup(self) -> None:
-        self._storage = self.handle.shared(Storage)
-        self._users = _ClaimUsers(self._storage)
+        self._users = _ClaimUsers(self)
         self._disks_by_spec: dict[PodSpec, tuple[_Disk, ...]] = {}
         self.handle.cluster.listen(self._users)
 
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         if not pod.spec.volumes:
             return SKIP
-        for name, claim, _ in self._storage.uses(pod):
+        for name, claim, _ in self.storage.uses(pod):
             if claim is None:
-                return self._storage.refuse_for_missing_claim(pod, name)
+                return self.refuse_for_missing_claim(pod, name)
         return SUCCESS if self._disks(pod) or self._claim_is_taken(pod) else SKIP
 
     def retry_signature(self, pod: Pod) -> Hashable:
-        return (self._disks(pod), self._storage.claim_keys(pod)) if pod.spec.volumes else ()
+        return (self._disks(pod), self.storage.claim_keys(pod)) if pod.spec.volumes else ()
 
     def filter_signature(self, pod: Pod) -> Hashable | None:
         # Whether a claim is taken depends on other nodes.
@@ -85,22 +88,22 @@ class VolumeRestrictions(PreFilterPlugin, FilterPlugin):
     def _claim_is_taken(self, pod: Pod) -> bool:
         return any(
             claim and "ReadWriteOncePod" in claim.spec.access_modes and self._users.counts[claim.key]
-            for _, claim, _ in self._storage.uses(pod)
+            for _, claim, _ in self.storage.uses(pod)
         )
 
     def _disks(self, pod: Pod) -> tuple[_Disk, ...]:
         if pod.spec not in self._disks_by_spec:
-            volumes = self._storage.pod_volumes(pod)
+            volumes = self.storage.pod_volumes(pod)
             self._disks_by_spec[pod.spec] = tuple(disk for volume in volumes for disk in _disks_of(volume))
         return self._disks_by_spec[pod.spec]
 
 
 def _disks_of(volume: PodVolume) -> Iterator[_Disk]:
     for kind, field in (("gcePersistentDisk", "pdName"), ("iscsi", "iqn"), ("awsElasticBlockStore", "volumeID")):
-        if source := source_of(volume, kind):
+        if source := volume.source(kind):
             shareable = kind != "awsElasticBlockStore" and source.get("readOnly") is True
             yield _Disk((kind, str(source.get(field))), shareable)
-    if (source := source_of(volume, "rbd")) and isinstance(source.get("monitors"), list):
+    if (source := volume.source("rbd")) and isinstance(source.get("monitors"), list):
         # Two RBD volumes are the same if they have any monitor in common.
         for monitor in source["monitors"]:
             identity = ("rbd", str(monitor), str(source.get("pool") or "rbd"), str(source.get("image")))

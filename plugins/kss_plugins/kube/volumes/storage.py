@@ -3,15 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from kss.framework import Handle, Pod, PodSpec, Source, Status, validate
-from kss_plugins.kube.volumes.models import Claim, CsiNode, PodVolume, StorageClass, Volume
+from kss.framework import ZONE, Handle, NodeInfo, Pod, PodSpec, Source, validate
+from kss_plugins.kube.volumes.models import (
+    Claim,
+    CsiDriver,
+    CsiNode,
+    PodVolume,
+    StorageCapacity,
+    StorageClass,
+    Volume,
+    VolumeAttachment,
+)
 
 _BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
-_NO_CLAIM = (
-    "These pods use a PersistentVolumeClaim that the input lacks. "
-    "If it exists, add `pvc,pv,storageclasses,csinodes` to `kubectl get`."
-)
 
 
 class Use(NamedTuple):
@@ -22,19 +27,17 @@ class Use(NamedTuple):
     ephemeral: bool
 
 
-def not_found(kind: str, name: str) -> Status:
-    return Status.unresolvable(f'{kind} "{name}" not found')
-
-
 class Storage:
     """One for a run, shared by the volume plugins."""
 
     def __init__(self, handle: Handle) -> None:
-        self._notes = handle.notes
         self._objects = objects = handle.objects
         self.classes = {each.name: each for each in objects.of(StorageClass)}
         self.volumes = {each.name: each for each in objects.of(Volume)}
         self.csi_nodes = {each.name: each for each in objects.of(CsiNode)}
+        self.attachments = objects.of(VolumeAttachment)
+        self._reports_capacity = {driver.name for driver in objects.of(CsiDriver) if driver.spec.storage_capacity}
+        self._capacities = objects.of(StorageCapacity)
         self._claims: dict[tuple[str, str], Claim] = {}
         self._claims_read = 0
         self._bindings: dict[tuple[str, str], Volume] = {}
@@ -67,11 +70,7 @@ class Storage:
                 yield Use(name, claim or self._create(volume.ephemeral.volume_claim_template, pod, name), True)
 
     def claim_keys(self, pod: Pod) -> tuple[tuple[str, str], ...]:
-        return tuple((pod.namespace, use.name) for use in self.uses(pod)) if pod.spec.volumes else ()
-
-    def refuse_for_missing_claim(self, pod: Pod, name: str) -> Status:
-        self._notes.add(_NO_CLAIM, pod)
-        return not_found("persistentvolumeclaim", name)
+        return tuple((pod.namespace, use.name) for use in self.uses(pod))
 
     def is_bound(self, claim: Claim) -> bool:
         if claim.key in self._bindings:
@@ -118,6 +117,31 @@ class Storage:
             and volume.reaches(labels)
         )
         return min(suitable, key=lambda volume: (volume.size, volume.name), default=None)
+
+    def has_room(self, claim: Claim, labels: Mapping[str, str]) -> bool:
+        """Whether a new volume would fit, as far as its driver says."""
+        if not claim.size or self.classes[claim.class_name].provisioner not in self._reports_capacity:
+            return True
+        return any(
+            each.storage_class_name == claim.class_name and each.has_room(claim, labels) for each in self._capacities
+        )
+
+    def provision(self, claim: Claim, node: NodeInfo) -> Volume:
+        """The volume that the class's driver would make: reachable from the node's part of the driver's topology."""
+        storage_class, csi_node = self.classes[claim.class_name], self.csi_nodes.get(node.name)
+        drivers = {each.name: each for each in (csi_node and csi_node.spec.drivers) or ()}
+        if driver := drivers.get(storage_class.provisioner):
+            keys = list(driver.topology_keys or ())
+        else:
+            keys = [each.key for term in storage_class.allowed_topologies for each in term.match_label_expressions]
+            keys = keys or [ZONE]
+        here = [{"key": key, "operator": "In", "values": [node.labels[key]]} for key in keys if key in node.labels]
+        name = f"{claim.namespace}/{claim.name}"
+        spec = {
+            "csi": {"driver": storage_class.provisioner, "volumeHandle": name},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": here}]}} if here else {},
+        }
+        return Volume.model_validate({"metadata": {"name": name}, "spec": spec})
 
     def _claim(self, namespace: str, name: str) -> Claim | None:
         if (namespace, name) not in self._claims:

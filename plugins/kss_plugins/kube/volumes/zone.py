@@ -1,11 +1,16 @@
 """Persistent volumes that are labelled with their zone or region."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 from kss.framework import REGION, ZONE, CycleState, Event, FilterPlugin, NodeInfo, Pod, PreFilterPlugin, Status
 from kss_plugins.kube.statuses import SKIP, SUCCESS
-from kss_plugins.kube.volumes.models import Claim
-from kss_plugins.kube.volumes.storage import Storage, not_found
+from kss_plugins.kube.volumes.plugin import VolumePlugin, not_found
+
+if TYPE_CHECKING:
+    from kss_plugins.kube.volumes.models import Claim
 
 # Each label, with the one that stands in for it on a node.
 _LABELS = {
@@ -17,22 +22,19 @@ _LABELS = {
 _ELSEWHERE = Status.unresolvable("node(s) had no available volume zone")
 
 
-class VolumeZone(PreFilterPlugin, FilterPlugin):
+class VolumeZone(VolumePlugin, PreFilterPlugin, FilterPlugin):
     """Keep a pod to the zones and regions that its volumes' labels name."""
 
     ignores_pods = True
     retry_on = frozenset({Event.NODE_CHANGED})
 
-    def setup(self) -> None:
-        self._storage = self.handle.shared(Storage)
-
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         if not pod.spec.volumes:
             return SKIP
-        for name, claim, ephemeral in self._storage.uses(pod):
+        for name, claim, ephemeral in self.storage.uses(pod):
             if claim is None:
-                return self._storage.refuse_for_missing_claim(pod, name)
-            if not (ephemeral or self._storage.volume_of(claim) or self._storage.waits_for_consumer(claim)):
+                return self.refuse_for_missing_claim(pod, name)
+            if not (ephemeral or self.storage.volume_of(claim) or self.storage.waits_for_consumer(claim)):
                 return self._why_no_volume(claim)
         return SUCCESS if self._places(pod) else SKIP
 
@@ -49,8 +51,8 @@ class VolumeZone(PreFilterPlugin, FilterPlugin):
     def _places(self, pod: Pod) -> tuple[tuple[str, tuple[str, ...]], ...]:
         """Each zone or region label of the pod's volumes, with the values that it allows."""
         places = []
-        for _, claim, ephemeral in self._storage.uses(pod):
-            if claim and not ephemeral and (volume := self._storage.volume_of(claim)):
+        for _, claim, ephemeral in self.storage.uses(pod):
+            if claim and not ephemeral and (volume := self.storage.volume_of(claim)):
                 labels = volume.metadata.labels
                 places += [(key, tuple(labels[key].split("__"))) for key in _LABELS if key in labels]
         return tuple((key, values) for key, values in places if all(values))
@@ -60,6 +62,6 @@ class VolumeZone(PreFilterPlugin, FilterPlugin):
             return not_found("persistentvolume", claim.spec.volume_name)
         if not claim.class_name:
             return Status.unresolvable("PersistentVolumeClaim had no pv name and storageClass name")
-        if claim.class_name not in self._storage.classes:
+        if claim.class_name not in self.storage.classes:
             return not_found("storageclass.storage.k8s.io", claim.class_name)
         return Status.unresolvable("PersistentVolume had no name")
