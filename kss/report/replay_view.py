@@ -1,6 +1,7 @@
 """`replay`'s result in the terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from rich.console import RenderableType
 
@@ -94,9 +95,11 @@ def _pods(pods: Sequence[PodTimes]) -> Table:
 
 
 def _pending(pods: Sequence[PodTimes]) -> Table:
-    groups: dict[str | None, list[PodTimes]] = {}
+    groups: dict[Hashable, list[PodTimes]] = {}
     for pod in pods:
-        groups.setdefault(pod.why, []).append(pod)
-    rows = [(len(group), f"{group[0].namespace}/{group[0].name}", why) for why, group in groups.items()]
+        why = pod.why or ""
+        # kube-scheduler's message counts nodes, and so differs between pods that wait for the same reasons.
+        groups.setdefault(frozenset(re.findall(r"[^\W\d]+", why)) if why.startswith("0/") else why, []).append(pod)
+    rows = [(len(group), f"{group[0].namespace}/{group[0].name}", group[0].why) for group in groups.values()]
     columns = [Column("Pods", number()), Column("Such as"), Column("Why")]
     return capped(Table(columns, sorted(rows, key=lambda row: -row[0]), "Pending at the end"), _REASONS_SHOWN)
