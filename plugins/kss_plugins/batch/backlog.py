@@ -76,6 +76,12 @@ class Backlog:
         """The heads of the lines, in order, as is `_awake`."""
         self._sleepers_needs: Counter[int] = Counter()
 
+    def __bool__(self) -> bool:
+        return bool(self._lines)
+
+    def has_sleeper(self, pod_milli: int) -> bool:
+        return pod_milli in self._sleepers_needs
+
     def add(self, job: BatchJob, sort_key: Any, likeness: Hashable) -> Line:
         key = None if self._blocking else likeness
         line = self._lines.get(key)

@@ -113,11 +113,14 @@ class BatchQueue(GroupPlugin, Observer):
                 self._changed[job] = None
 
     def schedule_groups(self) -> None:
+        if not self._changed and not self._backlog:
+            self._gained.names.clear()
+            return
         changed = list(self._changed)
         for job in changed:
             if job.waiting:
                 self._stop_survivors(job)
-                self._enqueue(job)
+                self._enqueue(job, alone=len(changed) == 1)
         self._changed.clear()
         self._gained.paused = True
         for ticket in self._backlog.candidates(self._gained.most_free, self._has_room):
@@ -136,10 +139,13 @@ class BatchQueue(GroupPlugin, Observer):
                 attempt.commit()
         job.broken = False
 
-    def _enqueue(self, job: BatchJob) -> None:
+    def _enqueue(self, job: BatchJob, *, alone: bool) -> None:
         self._backlog.remove(job)
         if job.submitted_pods >= job.size:
-            self._backlog.add(job, self.handle.sort_key(QueuedPod(job.waiting[0], job.queued_at)), self._likeness(job))
+            pod = job.waiting[0]
+            # Most jobs start as they come, and working out their line would be wasted.
+            likeness = job if alone and not self._backlog.has_sleeper(pod.gpu_milli) else self._likeness(job)
+            self._backlog.add(job, self.handle.sort_key(QueuedPod(pod, job.queued_at)), likeness)
 
     def _likeness(self, job: BatchJob) -> Hashable:
         """Equal for jobs that fit or fail together. A job that is like no other stands for itself."""
@@ -166,7 +172,7 @@ class BatchQueue(GroupPlugin, Observer):
                 attempt.commit()
                 return
         if not line.blocks and (likeness := self._likeness(job)) != line.key:
-            # Filters that skipped the job now tell it from the rest of its line, who must have their own turn.
+            # It had no line yet, or a filter that skipped it now tells it from the rest, who must have their own turn.
             self._backlog.remove(job)
             line = self._backlog.add(job, ticket.sort_key, likeness)
         line.failure, line.placed = attempt.failure, placed
