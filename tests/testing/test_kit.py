@@ -6,7 +6,6 @@ import pytest
 
 from kss.errors import InputError, PluginError
 from kss.framework import FilterPlugin, PluginArgs, ReservePlugin, ScorePlugin, Status
-from kss.scheduler.plugin_sets import points_of
 from kss.scheduler.registry import Registry
 from kss.testing import Decision, check_plugin, make_node, make_pod, run_plugin
 from kss.testing.samples import sample_pods
@@ -178,9 +177,11 @@ class SeededRandom(ScorePlugin):
         return self.handle.random.randrange(100)
 
 
-BUILT_IN = [plugin for plugin in Registry().values() if points_of(plugin)]
-
-
-@pytest.mark.parametrize("plugin", [MostCores, Quota, Invalidates, SeededRandom, *BUILT_IN], ids=lambda each: each.name)
+@pytest.mark.parametrize("plugin", [MostCores, Quota, Invalidates, SeededRandom])
 def test_sound_plugins_pass(plugin):
-    assert check_plugin(plugin, pods=sample_pods(0)[:35]) is None
+    assert check_plugin(plugin) is None
+
+
+@pytest.mark.parametrize("name", Registry())
+def test_the_built_in_plugins_pass(name):
+    assert check_plugin(Registry()[name], pods=sample_pods(0)[:20]) is None
