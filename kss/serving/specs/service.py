@@ -1,0 +1,155 @@
+"""ServiceModel: how a workload's replicas serve requests. ReplicaScaler: a Python scaler attached to one."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from kss.objects.model import StrictModel
+from kss.objects.quantity import Quantity
+from kss.objects.times import Duration
+from kss.serving.specs.common import OwnKind, Period, Positive, Share, TargetRef
+
+CACHES_MODEL = "kss.io/caches-model"
+
+Signal = Literal["inFlight", "running", "queueDepth", "queueAge", "dutyCycle", "requestRate"]
+
+
+class Outliers(StrictModel):
+    share: Share
+    min_factor: Positive = 10
+    max_factor: Positive = 20
+
+    @model_validator(mode="after")
+    def _factors_are_in_order(self) -> Self:
+        if self.max_factor < self.min_factor:
+            raise ValueError("maxFactor is below minFactor. Raise it")
+        return self
+
+
+class Batching(StrictModel):
+    max_size: int = Field(default=1, ge=1)
+    max_wait: Duration = 0
+    time_per_extra_request: Duration = 0
+
+
+class Usage(StrictModel):
+    """What a pod uses of a resource with no slot busy, and with all of them busy."""
+
+    idle: Quantity
+    busy: Quantity
+
+
+class ReplicaModel(StrictModel):
+    service_time: Period | None = None
+    """May be left out when every request comes from a trace that gives its time."""
+    distribution: Literal["uniform", "exponential"] = "uniform"
+    noise: Share = 0
+    outliers: Outliers = Field(default_factory=lambda: Outliers(share=0))
+    concurrency: int = Field(default=1, ge=1, le=10_000)
+    batching: Batching = Field(default_factory=Batching)
+    threads_per_core: int | None = Field(default=None, ge=1)
+    usage: dict[Literal["cpu", "memory"], Usage] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _noise_is_uniform(self) -> Self:
+        if self.noise and self.distribution != "uniform":
+            raise ValueError("noise is the width of the uniform distribution. Remove it, or remove distribution")
+        return self
+
+
+class ColdStart(StrictModel):
+    image_pull: Duration = 0
+    model_load: Duration = 0
+    cached_model_load: Duration | None = None
+    model: str = ""
+    """Services that name one model share its cache. The default is the service's own name."""
+
+
+class QueueSpec(StrictModel):
+    max_length: int | None = Field(default=None, ge=0)
+    timeout: Duration | None = None
+    durable: bool = False
+
+
+class RateLimit(StrictModel):
+    per_tenant: Positive
+    burst: int = Field(default=1, ge=1)
+
+
+class Slo(StrictModel):
+    latency: Period
+    target: Share = 0.99
+
+
+class MetricMapping(StrictModel):
+    """The simulated signal that a metric's name, or a Prometheus query, stands for."""
+
+    name: str = ""
+    query: str = ""
+    signal: Signal
+    aggregate: Literal["sum", "average"] | None = None
+    window: Duration = 0
+    scale: Positive = 1
+
+    @property
+    def is_average(self) -> bool:
+        return self.signal == "dutyCycle" if self.aggregate is None else self.aggregate == "average"
+
+    @model_validator(mode="after")
+    def _names_one_metric(self) -> Self:
+        if bool(self.name) == bool(self.query):
+            raise ValueError("give either name or query")
+        if self.signal == "queueAge" and self.aggregate:
+            raise ValueError("queueAge belongs to the queue and not to replicas. Remove aggregate")
+        return self
+
+
+class ServiceSpec(StrictModel):
+    target_ref: TargetRef | None = None
+    replica: ReplicaModel = Field(default_factory=ReplicaModel)
+    cold_start: ColdStart = Field(default_factory=ColdStart)
+    queue: QueueSpec = Field(default_factory=QueueSpec)
+    rate_limit: RateLimit | None = None
+    slo: Slo
+    metrics: tuple[MetricMapping, ...] = ()
+
+    @model_validator(mode="after")
+    def _queue_holds_a_batch(self) -> Self:
+        size, room = self.replica.batching.max_size, self.queue.max_length
+        if size > 1 and room is not None and room < size:
+            raise ValueError("batches form in the queue, so queue.maxLength must be at least batching.maxSize")
+        return self
+
+
+class ServiceModel(OwnKind):
+    KIND = "ServiceModel"
+
+    spec: ServiceSpec
+
+    @property
+    def target(self) -> TargetRef:
+        return self.spec.target_ref or TargetRef(name=self.name)
+
+    @property
+    def model_name(self) -> str:
+        return self.spec.cold_start.model or self.name
+
+
+class ReplicaScalerSpec(StrictModel):
+    scale_target_ref: TargetRef
+    plugin: str
+    args: dict[str, Any] = Field(default_factory=dict)
+    min_replicas: int = Field(default=0, ge=0)
+    max_replicas: int = Field(default=32, ge=1)
+
+    @model_validator(mode="after")
+    def _bounds_are_in_order(self) -> Self:
+        if self.max_replicas < self.min_replicas:
+            raise ValueError("maxReplicas is below minReplicas. Raise it")
+        return self
+
+
+class ReplicaScaler(OwnKind):
+    KIND = "ReplicaScaler"
+
+    spec: ReplicaScalerSpec
