@@ -1,0 +1,63 @@
+"""`kss autoscale`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kss.cli import options
+from kss.cli.output import emit, progress_bar, warn
+from kss.errors import InputError
+from kss.files import write_text
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+Choices = Annotated[
+    list[str] | None,
+    typer.Option("--option", metavar="NAME=VALUE", help="Choose among the input's alternatives. Repeat for more."),
+]
+FailOnSlo = Annotated[bool, typer.Option("--fail-on-slo", help="Exit with 1 if any service misses its SLO.")]
+
+
+def command(
+    files: options.Files = None,
+    choices: Choices = None,
+    config: options.ConfigFile = None,
+    policy: options.PolicyName = None,
+    plugins: options.PluginFiles = None,
+    seed: options.Seed = None,
+    ties: options.Ties = None,
+    output: options.Output = options.Format.TABLE,
+    out: options.OutFolder = None,
+    fail_on_slo: FailOnSlo = False,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Serve a request load under replica and node autoscalers: does the SLO hold, and at what cost?"""
+    from kss.serving.options import parse_choices
+    from kss.serving.run import autoscale
+
+    if not files:
+        raise InputError(
+            "there is nothing to read. Give manifests with -f, or start from `kss init morning-burst DIR`."
+        )
+    settings = options.make_settings(config, policy, plugins, seed, ties, no_cache)
+    with progress_bar("Serving") as progress:
+        result = autoscale(files, settings, options=parse_choices(choices or (), "--option"), progress=progress)
+    if out is not None:
+        from kss.report.autoscale_page import autoscale_page
+        from kss.report.publish import write_report
+
+        write_report(autoscale_page(result), out)
+        write_text(out / "result.json", result.model_dump_json(indent=2) + "\n")
+
+    def view() -> RenderableType:
+        from kss.report.autoscale_view import autoscale_view
+
+        return autoscale_view(result)
+
+    warn(result.notes)
+    emit(result, output, view)
+    if fail_on_slo and not all(service.slo_met for service in result.services):
+        raise typer.Exit(1)

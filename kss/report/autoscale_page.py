@@ -1,0 +1,72 @@
+"""An autoscaling run as a report with charts."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
+
+from kss.report.autoscale_tables import describe_run, run_tables, share, verdict
+from kss.report.page import MISSING, Headline, Headlines, Line, LineChart, Page, Section, Text
+from kss.serving.results import AutoscaleResult, ServiceResult
+
+_HOUR = 3600
+
+
+def autoscale_page(result: AutoscaleResult) -> Page:
+    summary, timeline = result.summary, result.timeline
+    headlines = [
+        Headline(f"{each.name}: in time", MISSING if each.slo_attainment is None else share(each.slo_attainment))
+        for each in result.services
+    ]
+    headlines += [
+        Headline("Cost", f"{summary.total_cost:,.2f}"),
+        Headline("GPU minutes", f"{summary.gpu_minutes:,.0f}", f"{summary.idle_gpu_minutes:,.0f} idle"),
+    ]
+    texts = [Text(verdict(service)) for service in result.services]
+    texts += [Text(note.message, warning=True) for note in result.notes]
+    label, x = time_axis(result, timeline.seconds)
+    counts = {"Nodes, booting ones too": timeline.nodes, "Ready nodes": timeline.ready_nodes}
+    lines = [Line(name, x, values, step=True) for name, values in counts.items()]
+    lines.append(Line("Pending pods", x, timeline.pending_pods, step=True, dashed=True))
+    sections = [
+        Section("Outcome", [Headlines(headlines), *texts, *run_tables(result)]),
+        *(Section(each.name, list(_charts(each, n, label, x))) for n, each in enumerate(result.services, start=1)),
+        Section("Cluster", [LineChart("nodes", "Nodes and pending pods", label, "Count", lines)]),
+    ]
+    return Page("Autoscaling", describe_run(result), sections)
+
+
+def time_axis(result: AutoscaleResult, times: list[float]) -> tuple[str, list[float]]:
+    """A label, and the times in a unit that suits the run."""
+    start, duration = datetime.fromisoformat(result.start), result.duration_seconds
+    if duration <= 2 * _HOUR:
+        return "Minutes", [time / 60 for time in times]
+    if duration > 48 * _HOUR:
+        return "Days", [time / 24 / _HOUR for time in times]
+    return "Hour of the day", [start.hour + start.minute / 60 + time / _HOUR for time in times]
+
+
+def _charts(service: ServiceResult, number: int, label: str, x: list[float]) -> Iterator[LineChart]:
+    timeline, line = service.timeline, partial(Line, x=x)
+
+    def chart(name: str, title: str, unit: str, *lines: Line, caption: str = "") -> LineChart:
+        return LineChart(f"service_{number}_{name}", title, label, unit, lines, caption)
+
+    offered = line("Offered", y=timeline.offered_per_second)
+    capacity = line("Capacity of ready replicas", y=timeline.capacity_per_second, step=True)
+    dropped = [line("Dropped", y=timeline.dropped_per_second)] if service.dropped else []
+    yield chart("load", "Load against capacity", "Requests a second", offered, capacity, *dropped)
+    wanted = line("Asked for", y=timeline.replicas, step=True, dashed=True)
+    yield chart("replicas", "Replicas", "Replicas", line("Ready", y=timeline.ready_replicas, step=True), wanted)
+    waits = line("Mean", y=timeline.mean_wait_seconds), line("Worst", y=timeline.worst_wait_seconds)
+    yield chart("wait", "Wait in the queue", "Seconds", *waits, caption="Of completed requests, by time of arrival.")
+    yield chart("queue", "Queue depth", "Requests", line("Waiting", y=timeline.waiting))
+    if timeline.estimated_per_second:
+        rates = (
+            line("True", y=timeline.offered_per_second),
+            line("Estimated", y=timeline.estimated_per_second, dashed=True),
+        )
+        yield chart("rate", "True against estimated rate", "Requests a second", *rates)
+    if timeline.estimated_service_seconds:
+        estimated = line("Estimated", y=timeline.estimated_service_seconds, dashed=True)
+        measured = line("True", y=timeline.service_seconds)
+        yield chart("inference_time", "True against estimated inference time", "Seconds", measured, estimated)

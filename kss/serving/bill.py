@@ -1,0 +1,35 @@
+"""What the nodes come to. A machine is paid for from its launch, so its boot counts."""
+
+from kss.cluster.node_info import NodeInfo
+from kss.framework.events import Observer
+from kss.objects.node import Node
+from kss.scheduler.scheduler import Scheduler
+from kss.serving.tally import Tally
+
+
+class Bill(Observer):
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.nodes, self.gpus, self.hourly_cost = (Tally(scheduler.clock) for _ in range(3))
+        self._notes = scheduler.notes
+        self._open: dict[str, Node] = {}
+        for info in scheduler.cluster:
+            self.open(info.node)
+        scheduler.observe(self)
+
+    def open(self, node: Node) -> None:
+        if node.name not in self._open:
+            self._open[node.name] = node
+            self._charge(node, 1)
+            if node.hourly_cost is None:
+                self._notes.add("Nodes without the annotation kss.io/hourly-cost cost nothing here.")
+
+    def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        if new:
+            self.open(new.node)
+        elif old:
+            self._charge(self._open.pop(old.name), -1)
+
+    def _charge(self, node: Node, sign: int) -> None:
+        self.nodes.add(sign)
+        self.gpus.add(sign * node.gpu.devices)
+        self.hourly_cost.add(sign * (node.hourly_cost or 0))

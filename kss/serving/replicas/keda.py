@@ -1,0 +1,119 @@
+"""KEDA: a poll that moves a workload between zero and one replica, and an HPA for the rest."""
+
+import math
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+
+from kss.objects.documents import Source, validate
+from kss.objects.keys import read_key, whole_number
+from kss.serving.replicas.formula import parse_formula
+from kss.serving.replicas.hpa import Hpa
+from kss.serving.replicas.hpa_controller import Proposer, proposer, run_hpa
+from kss.serving.replicas.proposals import from_total
+from kss.serving.replicas.service import Service
+from kss.serving.replicas.triggers import RESOURCE_TRIGGERS, Gauge, Settings, build_gauge
+from kss.serving.specs.hpa import Metric, MetricTarget
+from kss.serving.specs.keda import PAUSED, PAUSED_REPLICAS, ScaledObject, ScalingModifiers, Trigger
+from kss.serving.timers import every
+
+
+class Keda:
+    def __init__(self, scaled: ScaledObject, source: Source, service: Service, start: datetime) -> None:
+        self._spec, self._service = scaled.spec, service
+        self._annotations, self._source = scaled.metadata.annotations, source
+        self._last_active: float | None = None
+        self._polled: list[float | None] = []
+        self._proposers: list[Proposer] = []
+
+        external: list[tuple[Trigger, Gauge]] = []
+        for index, trigger in enumerate(self._spec.triggers):
+            place = source.at("triggers", index)
+            if trigger.type in RESOURCE_TRIGGERS:
+                self._proposers.append(proposer(_resource_metric(trigger, place), place, service))
+            elif trigger.metric_type == "Utilization":
+                raise place.at("metricType").error("only cpu and memory take Utilization. Use AverageValue or Value.")
+            else:
+                external.append((trigger, build_gauge(trigger, place, service.signals, service.clock, start)))
+        if modifiers := self._spec.advanced.scaling_modifiers:
+            external = [_combined(modifiers, external, source.at("advanced", "scalingModifiers"))]
+
+        self._gauges = [gauge for _, gauge in external]
+        self._failures = [0] * len(external)
+        for index, (trigger, gauge) in enumerate(external):
+            kind, amount = trigger.metric_type or "AverageValue", f"{round(gauge.target * 1000)}m"
+            read = partial(self._polled.__getitem__, index) if trigger.use_cached_metrics else gauge.read
+            target = MetricTarget(type=kind, value=amount, average_value=amount)
+            self._proposers.append(partial(self._propose, index, read, target))
+
+    def start(self) -> None:
+        spec, service = self._spec, self._service
+        pinned = read_key(self._annotations, PAUSED_REPLICAS, whole_number, self._source)
+        if pinned is not None:
+            service.scale(pinned)
+        elif self._annotations.get(PAUSED, "false").lower() == "false":
+            every(service.clock, spec.polling_interval, self._poll, first=0)
+            behavior = spec.advanced.horizontal_pod_autoscaler_config.behavior
+            run_hpa(Hpa(max(1, spec.min_replica_count), spec.max_replica_count, behavior), self._proposers, service)
+
+    def _propose(self, index: int, read: Callable[[], float | None], target: MetricTarget) -> int | None:
+        service, fallback = self._service, self._spec.fallback
+        value = read()
+        self._failures[index] = self._failures[index] + 1 if value is None else 0
+        if value is not None:
+            return from_total(round(value * 1000), target, service.replicas, service.ready)
+        if fallback and self._failures[index] > fallback.failure_threshold:
+            return fallback.count(service.replicas)
+        return None
+
+    def _poll(self) -> None:
+        spec, service, now = self._spec, self._service, self._service.clock.now
+        self._polled[:] = [gauge.read() for gauge in self._gauges]
+        levels = zip(self._polled, self._gauges, strict=True)
+        if not self._gauges or any(value is not None and value > gauge.activation for value, gauge in levels):
+            self._last_active = now
+            if service.replicas < max(1, spec.min_replica_count):
+                service.scale(max(1, spec.min_replica_count))
+        elif None in self._polled:
+            if spec.fallback and service.replicas == 0:
+                service.scale(spec.fallback.count(0))
+        elif spec.min_replica_count == 0 or spec.idle_replica_count is not None:
+            never_active = self._last_active is None
+            cooled_at = (
+                spec.initial_cooldown_period if never_active else (self._last_active or 0) + spec.cooldown_period
+            )
+            if now >= cooled_at:
+                service.scale(min(service.replicas, spec.idle_replica_count or 0))
+        elif service.replicas < spec.min_replica_count:
+            service.scale(spec.min_replica_count)
+
+
+def _resource_metric(trigger: Trigger, source: Source) -> Metric:
+    settings = Settings(trigger.metadata, source.at("metadata"))
+    kind = trigger.metric_type or trigger.metadata.get("type", "AverageValue")
+    target = {"type": kind, "averageUtilization" if kind == "Utilization" else "averageValue": settings.text("value")}
+    body = {"name": trigger.type, "container": trigger.metadata.get("containerName", ""), "target": target}
+    return validate(Metric, {"type": "Resource", "resource": body}, source)
+
+
+def _combined(
+    modifiers: ScalingModifiers, external: Sequence[tuple[Trigger, Gauge]], source: Source
+) -> tuple[Trigger, Gauge]:
+    """The one trigger that stands for all the external ones."""
+    gauges = {trigger.name: gauge for trigger, gauge in external if trigger.name}
+    try:
+        formula = parse_formula(modifiers.formula, gauges)
+    except ValueError as error:
+        raise source.at("formula").error(f"{modifiers.formula[:80]!r}: {error}") from None
+
+    def read() -> float | None:
+        values = {name: value for name, gauge in gauges.items() if (value := gauge.read()) is not None}
+        try:
+            result = float(formula(values)) if len(values) == len(gauges) else math.nan
+        except ArithmeticError:
+            return None
+        return result if math.isfinite(result) else None
+
+    settings = Settings({"target": modifiers.target, "activationTarget": modifiers.activation_target}, source)
+    gauge = Gauge(read, settings.target("target"), settings.level("activationTarget"))
+    return Trigger(type="composite", metric_type=modifiers.metric_type), gauge

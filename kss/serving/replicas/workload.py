@@ -1,0 +1,76 @@
+"""The workload that a service runs on, as a supply of replicas: one pod each, or a LeaderWorkerSet's group."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from kss.errors import suggest
+from kss.inputs.documents import name_of, namespace_of
+from kss.inputs.owners import Owners, identity
+from kss.inputs.workloads.expansion import Controllers
+from kss.objects.documents import Document, Objects, Source
+from kss.objects.gangs.leader_worker_set import GROUP_INDEX, SET_NAME
+from kss.objects.pod import Pod
+from kss.serving.specs.common import TargetRef
+
+_API_GROUPS = {
+    "Deployment": "apps",
+    "StatefulSet": "apps",
+    "ReplicaSet": "apps",
+    "LeaderWorkerSet": "leaderworkerset.x-k8s.io",
+}
+
+
+class ScalableWorkload:
+    def __init__(self, target: TargetRef, namespace: str, source: Source, objects: Objects, controllers: Controllers):
+        self._document = _find(target, namespace, source, objects)
+        self._objects, self._controllers = objects, controllers
+        self._replicas: dict[int, list[Pod]] = {}
+        self.key = (namespace, target.kind, target.name)
+        self.is_ordered = target.kind in ("StatefulSet", "LeaderWorkerSet")
+        """Whether it scales in from the highest index."""
+
+    def existing(self, pods: Iterable[Pod]) -> dict[int, list[Pod]]:
+        """Its replicas among the pods of the input, by index."""
+        owners, (namespace, kind, name) = Owners(self._objects), self.key
+        return self._grouped(
+            [
+                pod
+                for pod in pods
+                if (pod.namespace == namespace and not pod.terminating)
+                and (
+                    pod.labels.get(SET_NAME) == name
+                    if kind == "LeaderWorkerSet"
+                    else any(owner is self._document for owner in owners.chain(namespace, pod.owner))
+                )
+            ]
+        )
+
+    def new_pods(self, index: int) -> list[Pod]:
+        if index not in self._replicas:
+            expanded = self._controllers.scaled(self._document, 2 * index + 1)
+            self._replicas = self._grouped(expanded.pods)
+            known = {identity(document) for document in self._objects}
+            for document in expanded.documents:
+                if identity(document) not in known:
+                    self._objects.add(document)
+            if index not in self._replicas:
+                raise self._document.source.error("this workload makes no pods. Remove its deletionTimestamp.")
+        return [replace(pod) for pod in self._replicas[index]]
+
+    def _grouped(self, pods: Sequence[Pod]) -> dict[int, list[Pod]]:
+        replicas: dict[int, list[Pod]] = {}
+        for position, pod in enumerate(pods):
+            group = pod.labels.get(GROUP_INDEX, "")
+            replicas.setdefault(int(group) if group.isdecimal() else position, []).append(pod)
+        return replicas
+
+
+def _find(target: TargetRef, namespace: str, source: Source, objects: Objects) -> Document:
+    if target.kind not in _API_GROUPS:
+        raise source.error(f"a {target.kind} cannot be scaled here. {suggest(target.kind, _API_GROUPS)}")
+    documents = objects.documents(_API_GROUPS[target.kind], target.kind)
+    by_name = {name_of(document): document for document in documents if namespace_of(document) == namespace}
+    if target.name not in by_name:
+        advice = suggest(target.name, by_name) if by_name else "Add it, or correct targetRef."
+        raise source.error(f"there is no {target.kind} {target.name!r} in namespace {namespace}. {advice}")
+    return by_name[target.name]

@@ -1,0 +1,24 @@
+apiVersion: kss.io/v1alpha1
+kind: InstanceCatalog
+metadata: {name: cloud}
+spec:
+  instanceTypes:
+    - name: t4-1x
+      capacity: {cpu: 4, memory: 16Gi, nvidia.com/gpu: 1}
+      labels: {nvidia.com/gpu.product: Tesla-T4}
+      hourlyCost: 0.53
+      bootTime: 3m30s
+      spot: {hourlyCost: 0.18, interruptionsPerHour: 0.05}
+---
+apiVersion: kss.io/v1alpha1
+kind: ClusterAutoscaler
+metadata: {name: cluster-autoscaler}
+spec:
+  nodeGroups:
+    - {name: interactive, instanceType: t4-1x, maxSize: 70}
+    - name: bulk
+      instanceType: t4-1x
+      capacityType: spot
+      maxSize: 8
+      labels: {work: bulk}
+      taints: [{key: work, value: bulk, effect: NoSchedule}]
