@@ -1,4 +1,4 @@
-"""YAML to plain values and back, as kubectl does it.
+"""YAML to plain values, as kubectl reads it.
 
 Values are built straight from libyaml's events. That is several times faster than PyYAML's loader, needs no
 recursion, and lets a limit stop the parse as soon as it is passed.
@@ -6,7 +6,6 @@ recursion, and lets a limit stop the parse as soon as it is passed.
 
 import base64
 import re
-from collections.abc import Iterable
 from typing import Any
 
 import yaml
@@ -22,7 +21,7 @@ from yaml.events import (
 from kss.errors import InputError
 from kss.inputs import limits
 from kss.inputs.parsed import STRING_MAPS, UNREAD_KEY, Parsed
-from kss.inputs.scalars import key_text, reads_as_text, resolve
+from kss.inputs.scalars import key_text, resolve
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
@@ -225,26 +224,3 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> InputErr
         mend = "Check the indentation, quotes and brackets" + (f" from line {start + 1}." if start < index else ".")
     shown = f" at {line.strip()[:60]!r}" if line.strip() else ""
     return InputError(f"{name}:{index + 1}: not valid YAML: {error.problem}{shown}. {mend}")
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        # PyYAML adds the quotes that its own reading needs; these are the ones that kubectl's needs.
-        return self.represent_scalar(_TAG + "str", text, style=None if reads_as_text(text) else '"')
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
-_Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_text(str(text)))
-_Dumper.add_multi_representer(dict, _Dumper.represent_dict)
-
-
-def dump_yaml(value: Any) -> str:
-    """YAML that kubectl, kss and PyYAML all read back as `value`."""
-    return dump_yaml_documents([value])
-
-
-def dump_yaml_documents(values: Iterable[Any]) -> str:
-    return yaml.dump_all(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from kss.errors import InputError
 from kss.inputs.json_text import parse_json
-from kss.inputs.yaml_text import dump_yaml, parse_yaml
+from kss.inputs.yaml_text import parse_yaml
+from kss.inputs.yaml_writer import dump_yaml
 
 # What kubectl 1.34 made of each spelling.
 SCALARS = {
