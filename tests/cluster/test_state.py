@@ -1,0 +1,110 @@
+from collections import Counter
+from dataclasses import replace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kss.cluster.clock import Clock
+from kss.cluster.state import Cluster, ClusterListener
+from kss.testing import make_node, make_pod
+
+NODES = [make_node(f"n{index}", cpu=8 + index, gpus=index % 3 * 2) for index in range(6)]
+PODS = [make_pod(f"p{index}", cpu=1 + index % 3, gpus=[0, 0.3, 1, 2][index % 4]) for index in range(12)]
+CHANGES = st.lists(st.tuples(st.sampled_from(["pod", "pod", "node", "edit"]), st.integers(0, 11), st.integers(0, 5)))
+
+
+class Tally(ClusterListener):
+    def __init__(self):
+        self.pods = Counter()
+
+    def pod_placed(self, placement, node):
+        self.pods[node.name] += 1
+
+    def pod_removed(self, placement, node):
+        self.pods[node.name] -= 1
+
+
+def change(cluster, what, pod_index, node_index):
+    pod, node = PODS[pod_index], NODES[node_index]
+    if node.name not in cluster:
+        cluster.add_node(node)
+    elif what == "node":
+        cluster.remove_node(node.name)
+    elif what == "edit":
+        cluster.update_node(replace(node, allocatable={**node.allocatable, "cpu": 1000 * pod_index}))
+    elif cluster.placement_of(pod):
+        cluster.remove(pod)
+    else:
+        cluster.place(pod, node.name)
+
+
+def picture(cluster):
+    nodes = cluster.batch()
+    columns = [
+        read(name) for name in ("cpu", "pods") for read in (nodes.free, nodes.allocatable, nodes.scoring_requested)
+    ]
+    return (
+        list(cluster),
+        [cluster.placement_of(pod) for pod in PODS],
+        [column.tolist() for column in (nodes.rows, nodes.free_gpu_milli, nodes.idle_gpus, *columns)],
+        (cluster.capacity_gpu_milli, cluster.free_gpu_milli),
+    )
+
+
+@given(CHANGES, CHANGES, CHANGES)
+def test_rollback_restores_the_state_exactly(before, outer, inner):
+    cluster, tally = Cluster(NODES[:2]), Tally()
+    cluster.listen(tally)
+    for step in before:
+        change(cluster, *step)
+    start = picture(cluster)
+    with cluster.transaction():
+        for step in outer:
+            change(cluster, *step)
+        middle = picture(cluster)
+        with cluster.transaction() as nested:
+            for step in inner:
+                change(cluster, *step)
+            nested.rollback()
+            assert picture(cluster) == middle
+            for step in inner:
+                change(cluster, *step)
+            nested.commit()
+    assert picture(cluster) == start
+    assert +tally.pods == Counter(placement.node for placement in cluster.placements())
+
+
+@given(CHANGES)
+def test_columns_agree_with_the_pods(changes):
+    cluster = Cluster()
+    for step in changes:
+        change(cluster, *step)
+    want = [node.node.allocatable["cpu"] - sum(pod.cpu for pod in node.pods) for node in cluster]
+    assert cluster.batch().free("cpu").tolist() == [node.free_cpu for node in cluster] == want
+
+
+def test_a_rollback_takes_a_generation_never_used_before():
+    cluster = Cluster(NODES[:1])
+    with cluster.transaction():
+        cluster.place(PODS[0], "n0")
+        during = cluster.table.generation[0]
+    assert cluster.table.generation[0] > during
+
+
+def test_an_over_committed_device_frees_up_only_when_all_its_holders_leave():
+    cluster, pods = Cluster([make_node(gpus=1)]), [make_pod(name, gpus=1) for name in "ab"]
+    for pod in pods:
+        cluster.place(pod, "node")
+    cluster.remove(pods[0])
+    assert cluster.node("node").gpu_free == (0,)
+    cluster.remove(pods[1])
+    assert cluster.node("node").gpu_free == (1000,)
+
+
+def test_timers_fire_by_time_then_order_then_age():
+    clock, fired = Clock(), []
+    for name, time, order in [("d", 5, 0), ("c", 2, 1), ("a", 2, 0), ("b", 2, 0), ("late", 9, 0)]:
+        clock.at(time, lambda name=name: fired.append(name), order)
+    clock.at(1, lambda: fired.append("cancelled")).cancel()
+    clock.run(until=6)
+    assert (fired, clock.now, clock.next_time) == (["a", "b", "c", "d"], 6, 9)
