@@ -30,7 +30,7 @@ def blame(error: Exception) -> NoReturn:
 
 def broken_contract(plugin: Plugin, point: str, pod: Pod | None, problem: str) -> PluginError:
     """The error for a plugin whose method returned something that it may not."""
-    code = getattr(getattr(plugin, point), "__code__", None)
+    code = getattr(getattr(type(plugin), point), "__code__", None)
     where = f"{code.co_filename}:{code.co_firstlineno}: " if code else ""
     subject = f" for pod {pod.key}" if pod else ""
     return PluginError(f"{where}plugin {plugin.name} failed in {point}{subject}: {problem}")

@@ -21,6 +21,7 @@ from kss.framework.status import Code, Status
 from kss.objects.documents import Source
 from kss.objects.gpu import NVIDIA_GPU
 from kss.objects.pod import Pod
+from kss.scheduler import profiling
 from kss.scheduler.blame import broken_contract, expect_status
 from kss.scheduler.filtering import Filters
 from kss.scheduler.handle import ProfileHandle
@@ -73,6 +74,8 @@ class Profile:
         self.filters = Filters(pre_filters, filters, self._cluster, scheduler.cache, scheduler.nominations)
         weights = dict(zip(self._at("score"), plan.plugins["score"].values(), strict=True))
         self._scorers = Scorers(self._at("preScore"), weights, self._cluster, scheduler.cache)
+        if profiler := profiling.ACTIVE.get():
+            profiler.watch_stages(self.filters.stages, self._scorers.stages)
 
     def plugin(self, name: str) -> Plugin:
         if name in self.plugins:
@@ -144,5 +147,7 @@ class Profile:
             raise PluginError(f"cannot create plugin {cls.name}: {error}. Do its set-up in `setup`.") from error
         plugin.handle = self.handle
         plugin.args = self._plan.args[cls.name] if cls.name in self._plan.args else default_args(cls)
+        if profiler := profiling.ACTIVE.get():
+            profiler.watch(plugin)
         plugin.setup()
         return plugin
