@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from kss.cli import options, replay_options
 from kss.cli.output import emit, progress_bar, warn
-from kss.sim.replay.run import replay
+from kss.cli.profile import Profile, profiled
+from kss.serving.autoscaled_replay import replay
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -27,13 +28,14 @@ def command(
     decisions_file: replay_options.DecisionsFile = None,
     detail: replay_options.Detail = None,
     no_cache: options.NoCache = False,
+    profile: Profile = False,
 ) -> None:
     """Play out arrivals and departures in virtual time: who waits, for how long, and at what cost."""
     pace = replay_options.make_pace(speedup, start, until)
     decisions = replay_options.make_decisions(decisions_file, detail)
     scenario = options.read_scenario(files)
     settings = options.make_settings(config, policy, plugins, seed, ties, no_cache)
-    with progress_bar("Pods started") as progress:
+    with profiled(profile), progress_bar("Pods started") as progress:
         result = replay(scenario, settings, pace, decisions=decisions, out=out, progress=progress)
 
     def view() -> RenderableType:

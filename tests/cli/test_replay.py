@@ -87,3 +87,28 @@ def test_the_2023_trace_is_too_light_by_its_own_clock(cli, shared):
     assert "too light to tell policies apart" in outcome.err
     assert "897 pods have no scheduled_time" in outcome.err
     assert "8,152 finished" in outcome.out
+
+
+AUTOSCALER = """
+apiVersion: kss.io/v1alpha1
+kind: InstanceCatalog
+metadata: {name: catalog}
+spec:
+  instanceTypes:
+    - {name: gpu, capacity: {cpu: 8, memory: 64Gi, pods: 20, nvidia.com/gpu: 2}, hourlyCost: 36, bootTime: 30m}
+---
+apiVersion: kss.io/v1alpha1
+kind: ClusterAutoscaler
+metadata: {name: autoscaler}
+spec:
+  nodeGroups: [{name: gpus, instanceType: gpu, maxSize: 4}]
+"""
+
+
+@pytest.mark.parametrize(("policy", "gpus"), [("default", "2,false"), ("fifo", "2,false"), ("fifo", "4,true")])
+def test_a_node_autoscaler_starts_nodes_for_a_job(cli, tmp_path, policy, gpus):
+    (tmp_path / "autoscaler.yaml").write_text(AUTOSCALER)
+    (tmp_path / "jobs.csv").write_text(f"job,submit_time,duration,gpus,spread\na,0,100,{gpus}\n")
+    summary = cli("replay", "-f", tmp_path, "--policy", policy, "-o", "json").json["summary"]
+    assert summary["meanWaitSeconds"] == 30 + 1800  # The autoscaler lets a new GPU pod age, and then the node boots.
+    assert summary["totalCost"] == pytest.approx(int(gpus[0]) / 2)

@@ -55,8 +55,8 @@ class NodeEvents:
         self._events = list(self._read(scenario))
         self._added_later = {name for spec, names in self._events if spec.action == "add" for name in names}
         self._in_force: Counter[tuple[str, Action]] = Counter()
-        self._daemons: dict[str, list[Pod]] = {}
-        """Those of the nodes that are away. They come back with their node."""
+        self._away: dict[str, list[Pod]] = {name: [] for name in self._added_later}
+        """The nodes that events keep out of the cluster, each with the DaemonSet pods that come back with it."""
 
     @property
     def initial_nodes(self) -> list[Node]:
@@ -104,16 +104,16 @@ class NodeEvents:
                         scheduler.evict(pod, "its node was drained")
 
     def _settle(self, scheduler: Scheduler, name: str, why_gone: str) -> None:
-        in_force, node = self._in_force, self._nodes[name]
-        if in_force[name, "cordon"] or in_force[name, "drain"]:
-            node = replace(node, unschedulable=True)
+        """A node that is neither in the cluster nor away was removed by an autoscaler, and stays gone."""
+        in_force, cluster = self._in_force, scheduler.cluster
+        cordoned = self._nodes[name].unschedulable or in_force[name, "cordon"] + in_force[name, "drain"] > 0
         if in_force[name, "fail"] or (name in self._added_later and not in_force[name, "add"]):
-            if name in scheduler.cluster:
-                self._daemons[name] = [pod for pod in scheduler.cluster.node(name).pods if pod.is_daemon]
+            if name in cluster:
+                self._away[name] = [pod for pod in cluster.node(name).pods if pod.is_daemon]
                 scheduler.remove_node(name, why_gone)
-        elif name not in scheduler.cluster:
-            scheduler.add_node(node)
-            for pod in self._daemons.pop(name, ()):
+        elif name in self._away:
+            scheduler.add_node(replace(self._nodes[name], unschedulable=cordoned))
+            for pod in self._away.pop(name):
                 scheduler.submit(replace(pod, node_name=name))
-        elif scheduler.cluster.node(name).node.unschedulable != node.unschedulable:
-            scheduler.update_node(node)
+        elif name in cluster and (node := cluster.node(name).node).unschedulable != cordoned:
+            scheduler.update_node(replace(node, unschedulable=cordoned))

@@ -1,4 +1,4 @@
-"""`kss replay` as a function."""
+"""One replay, from its input to its result."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
@@ -10,7 +10,9 @@ from pydantic.alias_generators import to_camel
 from kss.cluster.clock import Clock
 from kss.errors import InputError
 from kss.files import write_csv, write_text
+from kss.objects.jobs import JOB_SIZE, job_of
 from kss.objects.notes import Notes
+from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.scheduler.scheduler import Scheduler
 from kss.scheduler.settings import Settings
@@ -25,6 +27,8 @@ from kss.sim.replay.node_events import NodeEvents
 from kss.sim.replay.pace import Pace
 from kss.sim.replay.result import PodTimes, ReplayResult, ReplaySettings, Timeline
 from kss.sim.results import RunSettings
+
+_LONGEST_SECONDS = 1e12
 
 Controller = Callable[[Scheduler, Scenario], object]
 """Called once before the first event, to set timers on the scheduler's clock or to observe it."""
@@ -84,11 +88,23 @@ def _opening_notes(scenario: Scenario, events: NodeEvents) -> Notes:
     notes = scenario.notes.copy()
     for note in scenario.timing_notes:
         notes.add(note.message)
-    if not any(pod.duration is not None for pod in chain(scenario.pods, *scenario.apps)):
+    pods = [*chain(scenario.pods, *scenario.apps)]
+    _check_jobs(pods)
+    if all(pod.duration is None for pod in pods):
         notes.add("No pod has a kss.io/duration, so none ever finishes.")
     if events.drains and scenario.objects.documents("policy", "PodDisruptionBudget"):
         notes.add("A drain evicts every pod at once, whatever its PodDisruptionBudget allows.")
     return notes
+
+
+def _check_jobs(pods: Sequence[Pod]) -> None:
+    """Refuse now what would otherwise stop the run midway, or leave a job waiting for pods that never come."""
+    sizes: dict[tuple[str, str], int] = {}
+    for pod in pods:
+        if max(pod.submit_time or 0, pod.duration or 0) > _LONGEST_SECONDS:
+            raise InputError(f"pod {pod.key}: its submit time or duration is over 30,000 years. Check the unit.")
+        if (job := job_of(pod)) and (size := sizes.setdefault((job.namespace, job.name), job.size)) != job.size:
+            raise InputError(f"pod {pod.key}: {JOB_SIZE} is {job.size}, but {size} elsewhere in its job. Correct one.")
 
 
 def _pod_times(ledger: Ledger, scheduler: Scheduler) -> Iterator[PodTimes]:

@@ -147,3 +147,23 @@ def test_a_job_that_can_never_outlast_its_node_does_not_keep_a_replay_going():
     result = run([node("n")], [job("long", 0, 5000)], controllers=[replace_node_hourly])
     assert result.summary.finished_jobs == 0
     assert "did not wait for pods that lost their node" in notes(result)
+
+
+def test_an_event_does_not_bring_back_a_node_that_something_else_removed():
+    def remove_it(scheduler, scenario):
+        scheduler.clock.at(5, lambda: scheduler.remove_node("a"))
+
+    result = run([node("a")], [job("j", 30, 1)], events=[event("cordon", 10, "a", duration=5)], controllers=[remove_it])
+    assert result.summary.never_started_jobs == 1
+
+
+@pytest.mark.parametrize(
+    ("pods", "message"),
+    [
+        ([job("j", 0, 1e300)], "pod default/j: its submit time or duration is over"),
+        ([spread("j", 0, 1, 2)[0], spread("j", 0, 1, 3)[1]], "pod default/j-1: kss.io/job-size is 3, but 2 elsewhere"),
+    ],
+)
+def test_a_bad_job_is_refused_before_the_run(pods, message):
+    with pytest.raises(InputError, match=message):
+        run([node("a")], pods)

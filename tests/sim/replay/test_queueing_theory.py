@@ -98,7 +98,7 @@ def test_starts_and_metrics_equal_those_of_a_multi_server_queue(whole_seconds):
 
 
 def test_waits_match_erlang_c():
-    # Over 200 seeds of this size the plain queue above has standard deviations of 3% and 7%.
+    # Over 100 seeds, the plain queue above strays from these two by standard deviations of 3% and 7.5%.
     servers, offered = 4, 2.4
     jobs = poisson_jobs(20_000, gap=60 / offered, mean_duration=60, seed=0)
     result = run([node("n", servers)], [job(f"j{index}", *times) for index, times in enumerate(jobs)])
