@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from kss.objects.gpu import WHOLE_GPU
 from kss.report.page import Column, Table, number
 from kss.report.terminal import capped, counted, plugin_reports, stacked
+from kss.report.what_if_view import what_if_blocks
 from kss.sim.apply_result import ApplyResult, ApplySummary, NodeResult, PodResult
 
 _GIB = 2**30
@@ -36,6 +37,8 @@ def _blocks(result: ApplyResult) -> Iterator[str | Table]:
         yield _nodes(result.nodes)
     if result.summary.bound_pods <= _MOST_PODS_LISTED:
         yield _placements(result.pods)
+    if result.what_if:
+        yield from what_if_blocks(result.what_if)
     yield from plugin_reports(result.reports)
     evictions = [(f"{each.namespace}/{each.name}", each.node, each.reason) for each in result.evictions]
     yield capped(Table([Column("Pod"), Column("From"), Column("Why")], evictions, "Evicted"), 10)

@@ -1,9 +1,13 @@
 """`kss apply`: schedule what is pending."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kss.cluster.node_info import Placement
 from kss.errors import InputError
@@ -19,8 +23,14 @@ from kss.sim.arrivals import Step, as_steps, in_arrival_order, node_ranking, sca
 from kss.sim.curve import Curve, CurvePoint
 from kss.sim.fill import Fill
 from kss.sim.given import Inputs, Progress, as_scenario
+from kss.sim.results import RunSettings
 from kss.sim.simon_export import export_stage
 from kss.sim.snapshot import write_snapshot
+from kss.sim.what_if.options import WhatIf
+from kss.sim.what_if.records import Findings
+
+if TYPE_CHECKING:
+    from kss.sim.decisions.recorder import Decisions
 
 
 def apply(
@@ -28,6 +38,8 @@ def apply(
     settings: Settings | None = None,
     *,
     load: float | None = None,
+    what_if: WhatIf | None = None,
+    decisions: Decisions | None = None,
     out: str | Path | None = None,
     observers: Sequence[Observer] = (),
     progress: Progress | None = None,
@@ -35,23 +47,27 @@ def apply(
     """Schedule the pending pods until the cluster settles.
 
     With `load`, follow the FGD paper instead: shuffle the pods, scale their GPU demand to `load` times the capacity,
-    and try each once. A simon Config does the same by its own settings. `out` is a folder for the result files.
+    and try each once. A simon Config does the same by its own settings. `what_if` adds experiments on the filled
+    cluster. `out` is a folder for the result files.
     """
     scenario, settings = as_scenario(inputs), settings or Settings()
     _check(scenario, load)
+    what_if = (what_if or WhatIf()).completed(scenario)
     tries_once = load is not None or scenario.simon is not None
     fill = Fill(scenario, replace(settings, tie_break=settings.tie_break or ("rank" if tries_once else None)))
     for observer in observers:
         fill.scheduler.observe(observer)
     curve: list[CurvePoint] = []
-    if tries_once:
-        load, curve = _follow_protocol(fill, load, progress)
-        export_stage(fill, "InitSchedule")
+    with _recording(decisions, fill):
+        if tries_once:
+            load, curve = _follow_protocol(fill, load, progress)
+            export_stage(fill, "InitSchedule")
+        else:
+            _settle(fill, progress)
+        findings = _explore(fill, what_if)
         for pod in (pod for app in scenario.apps for pod in app):
             fill.try_once(pod)
-    else:
-        _settle(fill, progress)
-    result = fill.result().model_copy(update={"load": load, "curve": curve})
+    result = fill.result().model_copy(update={"load": load, "curve": curve, "what_if": findings})
     if out is not None:
         write_snapshot(fill, Path(out, "snapshot.yaml"))
         write_text(Path(out, "result.json"), result.model_dump_json(indent=2) + "\n")
@@ -63,6 +79,22 @@ def _check(scenario: Scenario, load: float | None) -> None:
         raise InputError("there are no nodes in the input. Add a file of nodes with -f.")
     if load is not None and not 0 < load < math.inf:
         raise InputError(f"--load: {load} is not a positive ratio. For demand of 130% of the GPUs, write 1.3.")
+
+
+def _recording(decisions: Decisions | None, fill: Fill) -> AbstractContextManager[None]:
+    if decisions is None:
+        return nullcontext()
+    from kss.sim.decisions.recorder import recording  # Most runs need not wait for this import, or the next.
+
+    return recording(decisions, fill.scheduler, "apply", RunSettings.of(fill.scheduler), fill.scenario.pods)
+
+
+def _explore(fill: Fill, what_if: WhatIf) -> Findings | None:
+    if what_if == WhatIf():
+        return None
+    from kss.sim.what_if.run import explore
+
+    return explore(fill, what_if)
 
 
 def _settle(fill: Fill, progress: Progress | None) -> None:

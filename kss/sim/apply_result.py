@@ -12,6 +12,7 @@ from kss.objects.notes import Note
 from kss.objects.quantity import CPU, MEMORY
 from kss.sim.curve import CurvePoint
 from kss.sim.results import Record, Result, RunSettings
+from kss.sim.what_if.records import Findings
 
 PodState = Literal["bound", "clusterFull", "neverFits", "blocked", "evicted"]
 """`neverFits`: no node would do even if empty. `blocked`: held by a gate, a queue, a volume or the like.
@@ -99,6 +100,7 @@ class ApplyResult(Result):
     nodes: list[NodeResult]
     evictions: list[Eviction] = Field(default_factory=list)
     curve: list[CurvePoint] = Field(default_factory=list)
+    what_if: Findings | None = None
     reports: dict[str, Any] = Field(default_factory=dict)
     """What the plugins have to say, such as a table of queues."""
     notes: list[Note] = Field(default_factory=list)

@@ -30,7 +30,7 @@ class Fill(Observer):
         """The pods that failed their one try, each with the reason."""
         self.evicted: dict[Pod, str] = {}
         """The pods that are gone for good, each with the reason."""
-        self._evictions: list[Eviction] = []
+        self.evictions: list[Eviction] = []
         self._departed = 0
         self._interconnect = Interconnect(self.scheduler)
         self.scheduler.observe(self)
@@ -47,6 +47,7 @@ class Fill(Observer):
         pods = list(pods)
         self.pods.update(dict.fromkeys(pods))
         for pod in sorted(pods, key=lambda pod: not pod.node_name):
+            self.dropped.pop(pod, None)
             self.scheduler.submit(pod)
         self.scheduler.settle()
 
@@ -60,6 +61,15 @@ class Fill(Observer):
             self.dropped[pod] = reason
         return reason is None
 
+    def set_pending_aside(self) -> list[Pod]:
+        """Drop the pods that are pending, so that they take no room that an experiment frees."""
+        reasons = {pod: self.scheduler.why_pending(pod) for pod in self.scheduler.pending}
+        for pod in reasons:
+            self.scheduler.delete(pod)
+            self.evicted.pop(pod, None)
+        self.dropped |= reasons
+        return list(reasons)
+
     def depart(self, pod: Pod) -> None:
         """End a pod that is on a node. One that was dropped stays listed."""
         if self.cluster.placement_of(pod) is not None:
@@ -69,7 +79,7 @@ class Fill(Observer):
 
     def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
         pod = placement.pod
-        self._evictions.append(Eviction(namespace=pod.namespace, name=pod.name, node=placement.node, reason=reason))
+        self.evictions.append(Eviction(namespace=pod.namespace, name=pod.name, node=placement.node, reason=reason))
         self.evicted[pod] = reason
 
     def pod_bound(self, placement: Placement, evaluation: object) -> None:
@@ -86,7 +96,7 @@ class Fill(Observer):
             summary=summarize(self.cluster, scheduler.workload.fragmentation, pending, self._departed),
             pods=pods,
             nodes=[NodeResult.of(node) for node in self.cluster],
-            evictions=self._evictions,
+            evictions=self.evictions,
             reports=scheduler.reports() | self._interconnect.report(),
             notes=list(scheduler.notes),
         )

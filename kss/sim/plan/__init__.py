@@ -1,0 +1,1 @@
+"""Capacity planning: what more fits, how many nodes are needed, and what a loss would do."""

@@ -1,0 +1,70 @@
+"""Whether the running pods would find room again after the loss of a node or a zone."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+from kss.errors import InputError, suggest
+from kss.objects.keys import REGION, ZONE
+from kss.objects.pod import Pod
+from kss.scheduler.blame import blame
+from kss.scheduler.scheduler import Scheduler
+from kss.sim.plan.result import Loss, Resilience, Unplaced
+from kss.sim.what_if.descheduling import belongs_to_node
+
+NODE = "node"
+_LABELS = {"zone": ZONE, "region": REGION}
+
+
+def lose_each(scheduler: Scheduler, unit: str) -> Resilience:
+    """`unit` is `node`, `zone`, `region` or a node label. Each loss is rolled back before the next."""
+    unit = _LABELS.get(unit, unit)
+    try:
+        losses = [_lose(scheduler, domain, nodes) for domain, nodes in sorted(_domains(scheduler, unit).items())]
+    except Exception as error:
+        blame(error)
+    _note_assumptions(scheduler)
+    return Resilience(unit=unit, survives=not any(loss.unplaced for loss in losses), losses=losses)
+
+
+def _domains(scheduler: Scheduler, unit: str) -> dict[str, list[str]]:
+    domains: dict[str, list[str]] = defaultdict(list)
+    for node in scheduler.cluster:
+        if (domain := node.name if unit == NODE else node.labels.get(unit)) is not None:
+            domains[domain].append(node.name)
+    if not domains:
+        known = {NODE, *(label for node in scheduler.cluster for label in node.labels)}
+        raise InputError(f"--lose: no node has the label {unit!r}. {suggest(unit, known)}")
+    if unlabelled := len(scheduler.cluster) - sum(map(len, domains.values())):
+        scheduler.notes.add(f"{unlabelled:,} node(s) lack the label {unit}, so they are never lost.")
+    return domains
+
+
+def _lose(scheduler: Scheduler, domain: str, nodes: Sequence[str]) -> Loss:
+    with scheduler.cluster.transaction():
+        lost = [placement.pod for node in nodes for placement in scheduler.cluster.remove_node(node)]
+        displaced = sorted(filter(_comes_back, lost), key=lambda pod: -pod.priority)
+        unplaced = list(_place_again(scheduler, displaced))
+    return Loss(domain=domain, nodes=len(nodes), displaced_pods=len(displaced), unplaced=unplaced)
+
+
+def _comes_back(pod: Pod) -> bool:
+    return not belongs_to_node(pod) and not pod.terminating
+
+
+def _place_again(scheduler: Scheduler, pods: Sequence[Pod]) -> Iterator[Unplaced]:
+    with ExitStack() as attempts:
+        for pod in pods:
+            attempt = attempts.enter_context((scheduler.profile_of(pod) or scheduler.default_profile).handle.attempt())
+            if not attempt.place(replace(pod, node_name="", held_gpus=(), nominated_node="")):
+                yield Unplaced(namespace=pod.namespace, name=pod.name, message=str(attempt.failure))
+
+
+def _note_assumptions(scheduler: Scheduler) -> None:
+    if bare := [placement.pod for placement in scheduler.cluster.placements() if placement.pod.owner is None]:
+        scheduler.notes.add(
+            "Pods with no controller count as restarted after a loss, though nothing would do it.", *bare
+        )
+    if any(profile.groups for profile in scheduler.profiles.values()):
+        scheduler.notes.add("After a loss pods are placed one by one, without their gangs' topology constraints.")

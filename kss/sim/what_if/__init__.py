@@ -1,0 +1,1 @@
+"""Experiments on a filled cluster: descheduling, inflation and a new workload."""
