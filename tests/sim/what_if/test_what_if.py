@@ -63,7 +63,7 @@ def test_shares_are_gathered_and_a_pending_pod_gets_the_freed_devices(scattered)
 
 
 def test_cos_sim_evicts_the_pod_least_like_the_room_that_it_leaves():
-    # Without `cpu-only` (7000, 0) the room is (7000, 1500): cosine 0.978. Without `share` (1000, 500), (1000, 2000): 0.8.
+    # `cpu-only` (7000, 0) would leave (7000, 1500): cosine 0.98. `share` (1000, 500) would leave (1000, 2000): 0.8.
     pods = [on("a", "cpu-only", 0, cpu=7), on("a", "share", 0.5)]
     assert evicted(descheduled([make_node("a", cpu=8, gpus=2)], pods, "cosSim")) == ["share"]
 
