@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from kss.errors import suggest
 from kss.inputs.documents import metadata_of, name_of
 from kss.inputs.lint import closest
 from kss.inputs.owners import Identity, identity
@@ -24,6 +25,11 @@ _BUILT_IN = {
     "storage.k8s.io/v1": ("StorageClass", "CSINode"),
 }  # fmt: skip
 _API_VERSIONS = {kind: api_version for api_version, kinds in _BUILT_IN.items() for kind in kinds}
+_OWN_GROUP = "kss.io"
+_OWN_KINDS = (
+    "ClusterAutoscaler", "InstanceCatalog", "NodeEvent", "ReplicaScaler", "RequestTrace", "ServiceModel", "Simulation",
+    "Snapshot", "Traffic",
+)  # fmt: skip
 _NOT_APPLIED = {
     "ResourceQuota": "kss does not enforce ResourceQuotas: pods that a quota would refuse are scheduled.",
     "Kustomization": "A kustomization is not applied. Pass what `kubectl kustomize` prints, with `-f -`.",
@@ -62,6 +68,15 @@ def _check_kind(document: Document) -> None:
             raise document.source.error(f"the object has no {field}. {mend}")
     if not (document.kind.isascii() and document.kind.isalnum()):
         raise document.source.at("kind").error(f"{document.kind!a} is not a kind. Write plain letters, like Pod.")
+    if document.group == _OWN_GROUP and document.kind not in _OWN_KINDS:
+        raise document.source.at("kind").error(
+            f"kss has no kind {document.kind!r}. {suggest(document.kind, _OWN_KINDS)}"
+        )
+    is_near_own_group = "." not in document.group or document.group.startswith("kss.")
+    if document.kind in _OWN_KINDS and document.group != _OWN_GROUP and is_near_own_group:
+        raise document.source.at("apiVersion").error(
+            f"a {document.kind} belongs to the group {_OWN_GROUP}. Write {_OWN_GROUP}/v1alpha1."
+        )
     # A group with a dot is someone's own, where any kind may exist.
     if "." in document.group and not document.group.endswith(".k8s.io"):
         return

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from kss.inputs.documents import parse_documents
 from kss.inputs.formats import Trace
-from kss.inputs.helm import render_chart
 from kss.inputs.sources import Reader
 from kss.objects.documents import Document, Source
 from kss.objects.keys import CREATION_TIME, DELETION_TIME, read_key
@@ -54,7 +53,11 @@ def locate(path: str, source: Source) -> Path:
 
 def read_app(app: App, source: Source, notes: Notes) -> Sequence[Document | Trace]:
     path = locate(app.path, source.at("path"))
-    return parse_documents(render_chart(app.name, path), notes) if app.chart else Reader(notes).read([path])
+    if not app.chart:
+        return Reader(notes).read([path])
+    from kss.inputs.helm import render_chart
+
+    return parse_documents(render_chart(app.name, path), notes)
 
 
 def with_times(pods: list[Pod]) -> list[Pod]:

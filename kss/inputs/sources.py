@@ -4,13 +4,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 
 from kss.errors import InputError
-from kss.inputs import alibaba2023, request_logs
 from kss.inputs.documents import NotManifestsError, parse_documents
 from kss.inputs.formats import Trace, TraceFormat
-from kss.inputs.tables import missing_columns
 from kss.inputs.text import STANDARD_INPUT, TextFile, read_text
 from kss.objects.documents import Document
 from kss.objects.notes import Notes
@@ -113,12 +112,9 @@ def _looks_like_manifests(file: TextFile) -> bool:
 
 
 def _formats() -> Iterator[TraceFormat]:
-    yield from alibaba2023.FORMATS
-    yield from request_logs.FORMATS
-    # Imported last and late, as most runs need none of these readers.
-    from kss.inputs import traces
-
-    yield from traces.FORMATS
+    """Each reader is imported only once those before it have declined, so a run on manifests imports none."""
+    for module in ("alibaba2023", "request_logs", "traces"):
+        yield from import_module(f"kss.inputs.{module}").FORMATS
 
 
 def _trace_format(file: TextFile) -> TraceFormat | None:
@@ -128,6 +124,8 @@ def _trace_format(file: TextFile) -> TraceFormat | None:
 
 
 def _unknown_format(file: TextFile) -> InputError:
+    from kss.inputs.tables import missing_columns
+
     def lacking(trace_format: TraceFormat) -> list[str]:
         return missing_columns(file, trace_format.columns)
 

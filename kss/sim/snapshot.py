@@ -7,6 +7,12 @@ from typing import Any
 
 from kss.files import write_text
 from kss.inputs import dump_yaml_documents
+from kss.inputs.documents import namespace_of
+from kss.inputs.owners import Owners, controller_of, identity
+from kss.inputs.workloads.expansion import EXPANDERS, Controllers
+from kss.objects.documents import Document, Objects
+from kss.objects.pod import Pod
+from kss.objects.scenario import Scenario
 from kss.objects.snapshot import SnapshotHeader, TypicalPod
 from kss.sim.fill import Fill
 
@@ -20,11 +26,28 @@ def _manifests(fill: Fill) -> Iterator[dict[str, Any]]:
     typical = fill.scheduler.workload.fragmentation.typical
     yield SnapshotHeader.describing(len(pods), [TypicalPod(**kind._asdict(), weight=w) for kind, w in typical.items()])
     yield from (node.node.to_manifest() for node in fill.cluster)
-    yield from (document.body for document in fill.scheduler.objects if document.kind != SnapshotHeader.KIND)
+    yield from (document.body for document in _objects(fill, pods))
     for pod in pods:
         placement = fill.cluster.placement_of(pod)
         node, gpus = (placement.node, placement.gpus) if placement else ("", ())
         # An over-committed node may have had fewer devices than the pod asks for.
         held = gpus if len(gpus) == pod.gpu.devices else ()
         unpinned = pod.gpu._replace(indices=()) if placement else pod.gpu
-        yield replace(pod, node_name=node, held_gpus=held, gpu=unpinned, nominated_node="").to_manifest()
+        nominated = fill.scheduler.nominations.node_of.get(pod, "")
+        yield replace(pod, node_name=node, held_gpus=held, gpu=unpinned, nominated_node=nominated).to_manifest()
+
+
+def _objects(fill: Fill, pods: list[Pod]) -> Iterator[Document]:
+    """All but the workloads that would make pods on being read, because the run trimmed or ended some of theirs."""
+    objects = Objects(each for each in fill.scheduler.objects if each.kind != SnapshotHeader.KIND)
+    workloads = [each for each in objects if (each.group, each.kind) in EXPANDERS]
+    scenario = Scenario([node.node for node in fill.cluster], pods, objects)
+    shortfalls = Controllers(scenario).missing(workloads, pods, finished=())
+    left_out = {identity(each) for each, shortfall in zip(workloads, shortfalls, strict=True) if shortfall.pods}
+    owners = Owners(objects)
+    for document in objects:
+        # Without its Deployment, a ReplicaSet would make the pods itself.
+        above = owners.chain(namespace_of(document), controller_of(document))
+        is_workload = (document.group, document.kind) in EXPANDERS
+        if not is_workload or left_out.isdisjoint(map(identity, (document, *above))):
+            yield document

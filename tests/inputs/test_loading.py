@@ -93,6 +93,8 @@ def test_a_dumps_pods_show_what_their_class_is_worth(load_objects):
         ([{**pod(), "kind": "\uff30od"}], "is not a kind"),
         ([workload("Deploymnet")], "Did you mean 'Deployment'"),
         ([{**workload("Deployment"), "apiVersion": "v1"}], "'v1' has no Deployment. Write apps/v1"),
+        (["{apiVersion: kss.io/v1alpha1, kind: NodeEvnt}"], "Did you mean 'NodeEvent'"),
+        (["{apiVersion: v1, kind: NodeEvent}"], "Write kss.io/v1alpha1"),
         ([pod("")], "has no metadata.name"),
         ([pod(), pod()], r"in.yaml:\d+: duplicate name: Pod 'pod' is also at in.yaml:1"),
         ([node(), node()], "duplicate name: Node 'node'"),
