@@ -11,18 +11,32 @@ from kss.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    """Yield a scratch path that takes the place of `path` only if the block succeeds.
+
+    A link keeps pointing at its file. A device or a pipe cannot be replaced, so it is written in place.
+    """
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if _is_stream(path):
+            yield path
+            return
+        target = Path(os.path.realpath(path))
+        scratch = target.with_name(f".{os.getpid()}.{target.name}")
+        target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
-            scratch.replace(path)
+            scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         reason = error.strerror or error
         raise InputError(f"{path}: cannot write the file ({reason}). Check the path and the free space.") from error
+
+
+def _is_stream(path: Path) -> bool:
+    # /dev/stdout is a stream even when the shell has pointed it at an ordinary file.
+    return path.exists() and (path.parent in (Path("/dev"), Path("/dev/fd")) or not (path.is_file() or path.is_dir()))
 
 
 def write_text(path: Path, text: str) -> None:
