@@ -77,7 +77,8 @@ class _Generator:
         size = self._dice.randint(101, 140) if large else self._dice.randint(2, 14)
         self._nodes = [f"fuzz-{number:03}" for number in range(size)]
         nodes = [self._node(name) for name in self._nodes]
-        running = [self._running_pod(number) for number in range(self._dice.randint(0, size * (1 if large else 3)))]
+        crowding = 2 if large else self._pick((1, 3, 8, 8))
+        running = [self._running_pod(number) for number in range(self._dice.randint(0, size * crowding))]
         pending = [self._pod(f"pending-{number}", pending=True) for number in range(self._dice.randint(30, 60))]
         return [*self._fixtures(), *nodes, *self._storage.manifests(self._nodes), *running, *pending]
 
@@ -86,6 +87,7 @@ class _Generator:
             return {"selector": {"matchLabels": {"app": app}}}
 
         template = {"metadata": {"labels": {"app": "train"}}, "spec": {"containers": [{"name": "a", "image": "a"}]}}
+        overhead = {"podFixed": {"cpu": "150m", "memory": "120Mi"}}
         classes = [
             manifest_of("scheduling.k8s.io/v1", "PriorityClass", {"name": name}, value=value)
             | ({"preemptionPolicy": "Never"} if name == "fuzz-patient" else {})
@@ -100,6 +102,7 @@ class _Generator:
             *(manifest_of("v1", "Namespace", {"name": name, "labels": {"tier": name}}) for name in _NAMESPACES[1:]),
             *classes,
             *budgets,
+            manifest_of("node.k8s.io/v1", "RuntimeClass", {"name": "fuzz-vm"}, handler="vm", overhead=overhead),
             manifest_of("v1", "Service", {"name": "web"}, spec={"selector": {"app": "web"}, "ports": [{"port": 80}]}),
             manifest_of(
                 "apps/v1",
@@ -168,6 +171,7 @@ class _Generator:
             # Pending pods rank above most running ones, so that full clusters preempt.
             "priorityClassName": pick((None, *_PRIORITIES) if pending else (None, "fuzz-spare", "fuzz-normal")),
             "schedulerName": pick(self._profiles),
+            "runtimeClassName": maybe(0.06, lambda: "fuzz-vm"),
             "nodeSelector": maybe(0.08, lambda: pick(({"disk": "ssd"}, {ZONE: pick(_ZONES)}))),
             "affinity": _present(affinity),
             "tolerations": maybe(0.4, lambda: [self._toleration() for _ in range(pick((1, 2)))]),
@@ -175,6 +179,9 @@ class _Generator:
             "schedulingGates": maybe(0.02 * pending, lambda: [{"name": "example.com/quota"}]),
             "volumes": maybe(0.08, lambda: self._storage.volumes(namespace, pending)),
         }
+        if self._chance(0.06):
+            whole = {pick(("requests", "limits")): {"cpu": pick(("500m", "2")), "memory": pick(("1Gi", "5G"))}}
+            spec |= {"resources": whole, "containers": [{"name": "main", "image": "other"}], "initContainers": None}
         return manifest_of("v1", "Pod", metadata, spec=_present(spec))
 
     def _container(self, name: str, gpus: bool = False) -> Json:
