@@ -26,7 +26,7 @@ def test_a_link_keeps_pointing_at_its_file(tmp_path):
 
 def test_a_pipe_is_written_in_place(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
         write_text(pipe, "through")
         assert (reader.read(), pipe.is_fifo()) == ("through", True)
 
