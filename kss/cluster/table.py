@@ -14,7 +14,7 @@ from kss.objects.quantity import CPU, MEMORY, PODS
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 
-_RECENT_CHANGES = 32
+_RECENT_CHANGES = 64
 
 
 class _Columns(dict[str, Ints]):

@@ -71,8 +71,7 @@ class Diagnosis:
     ) -> None:
         self._codes = codes
         self._known = known
-        tally = np.bincount(codes, minlength=1)
-        self._counts = {code: int(tally[code]) for code in tally.nonzero()[0].tolist() if code}
+        self._counts = {code: count for code, count in enumerate(np.bincount(codes).tolist()) if count and code}
         self.failure = Failure(nodes, {known[code]: count for code, count in self._counts.items()}, pre_filter)
 
     def rejection(self, node: NodeInfo) -> Rejection | None:

@@ -1,7 +1,6 @@
 """PreFilter and Filter for one profile."""
 
 from collections.abc import Hashable, Sequence, Set
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -106,10 +105,10 @@ class Filters:
                 alive = alive & (verdicts[0] == 0)
         if not diagnose and b"\1" in alive.tobytes():  # Several times quicker than NumPy's any.
             return alive, None
-        first = reduce(
-            lambda later, codes: np.where(codes, codes, later), reversed(verdicts), np.zeros(table.size, np.int64)
-        )
         nodes = len(self._cluster) if among is None else int(np.count_nonzero(asked))
+        first = verdicts.pop() if verdicts else np.zeros(table.size, np.int64)
+        for codes in reversed(verdicts):
+            first = np.where(codes, codes, first)
         return alive, Diagnosis(first * asked, self._codes.known, nodes, screening.refusal)
 
     def check(self, pod: Pod, node: str) -> Rejection | None:

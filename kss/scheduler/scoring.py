@@ -15,6 +15,8 @@ from kss.scheduler.blame import broken_contract, expect_status
 from kss.scheduler.cache import Answers, ResultCache
 from kss.scheduler.forms import SEALED_STATE, form_of
 
+_FEW_ROWS = 4  # So few are quicker to store one by one than through an array.
+
 
 class ScoreStage:
     def __init__(self, plugin: ScorePlugin, weight: int, cluster: Cluster, cache: ResultCache | None) -> None:
@@ -55,9 +57,15 @@ class ScoreStage:
             for row in stale:
                 known[row] = False
         missing = rows[~known[rows]]
-        if len(missing):
+        if len(missing) > min(self._most_singly, _FEW_ROWS):
             answers.values[missing] = self._ask(SEALED_STATE, pod, missing)
             known[missing] = True
+        else:
+            for row in missing.tolist():
+                score = self.plugin.score(SEALED_STATE, pod, self._cluster.infos[row])
+                plain = type(score) is int and 0 <= score <= MAX_SCORE
+                answers.values[row] = score if plain else self._as_scores([score], "score", pod, missing[:1])[0]
+                known[row] = True
         return answers.values[rows]
 
     def _ask(self, state: CycleState, pod: Pod, rows: Ints) -> Ints:

@@ -31,7 +31,8 @@ class BestFitScore(ScorePlugin):
 
     def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
         cpu_left = (node.free_cpu - scoring_cpu(pod)) / self._largest.cpu
-        gpu_left = (node.free_gpu_milli - pod.gpu.on(node.gpu).total_milli) / self._largest.gpu
+        wanted = pod.gpu.on(node.gpu).total_milli if pod.gpu.memory_mib else pod.gpu_milli
+        gpu_left = (node.free_gpu_milli - wanted) / self._largest.gpu
         return int((1 - (cpu_left * 0.5 + gpu_left * 0.5)) * MAX_SCORE)
 
     def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
