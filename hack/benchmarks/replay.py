@@ -1,6 +1,6 @@
 """Long replays, and the cost of a job as the backlog grows.
 
-python -m hack.benchmarks.replay [backlog] [million] [--dlrm disaggregated_DLRM_trace.csv]
+python -m hack.benchmarks.replay [backlog] [million] [--share N] [--dlrm disaggregated_DLRM_trace.csv]
 """
 
 import argparse
@@ -21,18 +21,20 @@ def dlrm(folder: Path, trace: Path) -> None:
         timed(f"the 2025 trace on {len(rows):,} nodes", policy, folder, "-f", trace, "-f", folder / "nodes.csv")
 
 
-def million(folder: Path) -> None:
-    trace = generate(folder, nodes=1000, jobs=1_000_000)
+def million(folder: Path, share: int) -> None:
+    jobs = 1_000_000 // share
+    trace = generate(folder, 1000, jobs)
     for policy in POLICIES:
-        timed("1,000,000 jobs on 1,000 nodes", policy, folder, "-f", trace)
+        timed(f"{jobs:,} jobs on 1,000 nodes", policy, folder, "-f", trace)
 
 
-def backlog(folder: Path) -> None:
+def backlog(folder: Path, share: int) -> None:
     """The same jobs, arriving ever faster. The first run of each policy is the baseline."""
-    trace = generate(folder, nodes=100, jobs=55_000)
+    jobs = 55_000 // share
+    trace = generate(folder, 20, jobs)
     for policy in POLICIES:
-        for speedup in ("1", "1.5", "1000"):
-            timed(f"55,000 jobs on 100 nodes, speedup {speedup}", policy, folder, "-f", trace, "--speedup", speedup)
+        for speedup in ("0.5", "1.5", "1000"):
+            timed(f"{jobs:,} jobs on 20 nodes, speedup {speedup}", policy, folder, "-f", trace, "--speedup", speedup)
 
 
 def generate(folder: Path, nodes: int, jobs: int) -> Path:
@@ -57,6 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("runs", nargs="*", type=runs.get, metavar="backlog|million")
     parser.add_argument("--dlrm", type=Path, metavar="FILE", help="the CSV file of Alibaba's 2025 trace")
+    parser.add_argument("--share", type=int, default=1, metavar="N", help="generate only an Nth of the jobs")
     arguments = parser.parse_args()
     if None in arguments.runs or not (arguments.runs or arguments.dlrm):
         parser.error("name what to run: backlog, million or --dlrm FILE")
@@ -64,7 +67,7 @@ def main() -> None:
         if arguments.dlrm:
             dlrm(Path(name), arguments.dlrm)
         for run in arguments.runs:
-            run(Path(name))
+            run(Path(name), arguments.share)
 
 
 if __name__ == "__main__":

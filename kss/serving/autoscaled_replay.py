@@ -1,5 +1,6 @@
 """A replay together with the node autoscalers that its input describes."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from kss.objects.scenario import Scenario
@@ -20,11 +21,14 @@ def replay(
     pace: Pace | None = None,
     *,
     decisions: Decisions | None = None,
+    controllers: Sequence[run.Controller] = (),
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> ReplayResult:
     """Run arrivals, departures, node events and node autoscalers in virtual time. `out` is a folder for the results."""
-    return run.replay(inputs, settings, pace, decisions=decisions, controllers=[_start], out=out, progress=progress)
+    return run.replay(
+        inputs, settings, pace, decisions=decisions, controllers=[*controllers, _start], out=out, progress=progress
+    )
 
 
 def _start(scheduler: Scheduler, scenario: Scenario) -> None:
