@@ -79,6 +79,7 @@ class Fragmentation:
         each = [
             self._buckets(bisect_right(self._cpu_levels, node.free_cpu), sorted(node.gpu_free), node.gpu.model)
             for node in nodes
+            if node.free_gpu_milli
         ]
         return Causes(*map(math.fsum, zip(*each, strict=True)))
 

@@ -1,7 +1,8 @@
 """Snapshots of a node with what runs on it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import FrozenInstanceError, dataclass
+from typing import NamedTuple, cast
 
 from kss.objects.gpu import WHOLE_GPU, GpuHardware
 from kss.objects.node import Node
@@ -9,8 +10,7 @@ from kss.objects.pod import Pod
 from kss.objects.quantity import CPU, MEMORY, PODS
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Placement:
+class Placement(NamedTuple):
     """A pod on a node."""
 
     pod: Pod
@@ -27,9 +27,9 @@ class Placement:
         return len(self.gpus) * self.milli_each
 
 
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
-class NodeInfo:
-    """One node at one moment, in plain numbers. A change to the node makes a new one."""
+@dataclass(slots=True, eq=False, repr=False)
+class _NodeFields:
+    """A NodeInfo while it is being filled in. A frozen dataclass takes several times as long to build."""
 
     node: Node
     row: int
@@ -48,6 +48,15 @@ class NodeInfo:
     """The free milli of each device."""
     free_gpu_milli: int
     """Over all devices."""
+
+
+class NodeInfo(_NodeFields):
+    """One node at one moment, in plain numbers. A change to the node makes a new one."""
+
+    __slots__ = ()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"a NodeInfo is a snapshot, so its {name} cannot be changed")
 
     @property
     def pods(self) -> list[Pod]:
@@ -113,7 +122,7 @@ def _snapshot(
 ) -> NodeInfo:
     free_cpu = node.allocatable.get(CPU, 0) - requested.get(CPU, 0)
     free_memory = node.allocatable.get(MEMORY, 0) - requested.get(MEMORY, 0)
-    return NodeInfo(
+    info = _NodeFields(
         node,
         row,
         node.name,
@@ -126,3 +135,5 @@ def _snapshot(
         gpu_free,
         sum(gpu_free),
     )
+    info.__class__ = NodeInfo
+    return cast(NodeInfo, info)

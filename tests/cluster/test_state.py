@@ -1,6 +1,7 @@
 from collections import Counter
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -99,6 +100,11 @@ def test_an_over_committed_device_frees_up_only_when_all_its_holders_leave():
     assert cluster.node("node").gpu_free == (0,)
     cluster.remove(pods[1])
     assert cluster.node("node").gpu_free == (1000,)
+
+
+def test_a_snapshot_cannot_be_changed():
+    with pytest.raises(AttributeError, match="snapshot"):
+        Cluster(NODES).node("n0").free_cpu -= 1
 
 
 def test_timers_fire_by_time_then_order_then_age():
