@@ -37,7 +37,7 @@ def _outcomes(client: Any, jobs: Sequence[Job], shipped: Mapping[str, Any]) -> I
     from distributed import KilledWorker, as_completed
 
     futures = {client.submit(perform, job, shipped[job.parcel], pure=False): job for job in jobs}
-    for future in as_completed(list(futures)):  # type: ignore[no-untyped-call]
+    for future in as_completed(list(futures), loop=client.loop):  # type: ignore[no-untyped-call]
         try:
             outcome = future.result()
         except KilledWorker:

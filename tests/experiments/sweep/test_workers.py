@@ -13,6 +13,7 @@ import pytest
 
 from kss.experiments.sweep.run import sweep
 from kss.experiments.sweep.spec import SweepSpec
+from kss.inputs import load
 
 SPEC = SweepSpec(
     files="nodes.yaml",
@@ -36,10 +37,8 @@ TRAP = """
 
 @pytest.fixture
 def expected(write_plugin):
-    from kss.inputs import load
-
     write_plugin(TRAP.format(folder=str(Path.cwd()), spared=load("shares.yaml").pods[0].gpu.milli))
-    result = sweep(SPEC, workers=2)
+    result = sweep(SPEC, workers=1)
     assert not result.failures
     Path("sweep.yaml").write_text(SPEC.model_dump_json(by_alias=True))
     Path("trap").touch()
@@ -64,9 +63,10 @@ def start_sweep(start, *flags):
     return start("-c", program, "sweep", "sweep.yaml", "--fresh", "-o", "json", *flags, **pipes)
 
 
-def caught_process():
+def caught_process(sweeping):
     deadline = time.monotonic() + 240
     while not (caught := list(Path().glob("caught-*"))):
+        assert sweeping.poll() is None, sweeping.communicate()
         assert time.monotonic() < deadline, "no run reached the trap"
         time.sleep(0.05)
     return int(caught[0].name.removeprefix("caught-"))
@@ -77,14 +77,14 @@ def test_an_interrupted_sweep_resumes(expected, start):
     for path in saved.iterdir():
         path.unlink()
     interrupted = start_sweep(start, "-j", "1")
-    worker = caught_process()
+    worker = caught_process(interrupted)
     interrupted.send_signal(signal.SIGINT)
     assert "Finished runs are saved" in interrupted.communicate(timeout=60)[1]
     assert interrupted.returncode == 130
     with pytest.raises(ProcessLookupError):
         os.kill(worker, 0)
     next(saved.iterdir()).write_text('{"schemaVersion": 1, "measurem')
-    resumed = sweep("sweep.yaml", workers=1)
+    resumed = sweep("sweep.yaml", workers=2)
     assert resumed.reused == 7
     assert resumed.model_dump_json(indent=2) + "\n" == expected
 
@@ -103,7 +103,7 @@ def test_a_dask_scheduler_that_loses_one_of_two_workers(expected, start, tmp_pat
     with Client(address, timeout=240) as client:
         client.wait_for_workers(2, timeout=240)
     running = start_sweep(start, "--dask", address)
-    workers[caught_process()].kill()
+    workers[caught_process(running)].kill()
     out, err = running.communicate(timeout=240)
     assert out == expected, err
 
