@@ -23,7 +23,7 @@ from kss.framework import (
 from kss_plugins.kube.census import Census, Stance, Term
 from kss_plugins.kube.domains import NO_DOMAIN, Tally
 from kss_plugins.kube.selections import Selection
-from kss_plugins.kube.statuses import SKIP, SUCCESS
+from kss_plugins.kube.statuses import SKIP, SUCCESS, first_of
 
 _NO_COMPANY = Status.unresolvable("node(s) didn't match pod affinity rules")
 _REFUSES_OTHERS = Status.unschedulable("node(s) didn't match pod anti-affinity rules")
@@ -59,11 +59,7 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         return SKIP
 
     def filter_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Iterator[tuple[Status, Mask]]:
-        passing = np.ones(len(nodes), np.bool_)
-        for status, failing in self._violations(pod, nodes.rows):
-            failing &= passing
-            passing ^= failing
-            yield status, failing
+        return first_of(self._violations(pod, nodes.rows))
 
     def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
         return SUCCESS if (pod.spec.affinity or self._census.holds_terms) and self._pulls(pod) else SKIP

@@ -27,7 +27,7 @@ from kss.framework import (
 from kss_plugins.kube.domains import NO_DOMAIN
 from kss_plugins.kube.peers import Peers
 from kss_plugins.kube.spread_rules import Rule, SpreadRules
-from kss_plugins.kube.statuses import SKIP, SUCCESS
+from kss_plugins.kube.statuses import SKIP, SUCCESS, first_of
 
 _HARD = "DoNotSchedule"
 _SOFT = "ScheduleAnyway"
@@ -87,16 +87,7 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         return SUCCESS if may_have_rules and self._rules(pod, _HARD) else SKIP
 
     def filter_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Iterator[tuple[Status, Mask]]:
-        passing = np.ones(len(nodes), np.bool_)
-        for rule in self._rules(pod, _HARD):
-            domains, counts = self._spread.counts(rule)
-            fewest = counts[domains.inhabited].min() if len(domains.inhabited) >= rule.min_domains else 0
-            ids = domains.ids[nodes.rows]
-            too_many = counts[ids] > fewest + rule.max_skew - _counts_itself(rule, pod)
-            for status, failing in ((_NO_LABEL, ids == NO_DOMAIN), (_TOO_SKEWED, too_many)):
-                failing &= passing
-                passing ^= failing
-                yield status, failing
+        return first_of(self._violations(pod, nodes.rows))
 
     def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
         return SUCCESS if self._rules(pod, _SOFT) else SKIP
@@ -112,13 +103,22 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         return scores
 
     def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
-        lowest, highest = scores[scores.argmin()], scores[scores.argmax()]
+        lowest, highest = scores.item(scores.argmin()), scores.item(scores.argmax())
         if lowest == _LEFT_OUT:
             scored, normalized = scores != _LEFT_OUT, np.zeros_like(scores)
             if highest != _LEFT_OUT:
                 normalized[scored] = self.normalize_scores(state, pod, nodes, scores[scored])
             return normalized
         return MAX_SCORE * (highest + lowest - scores) // highest if highest else scores + MAX_SCORE
+
+    def _violations(self, pod: Pod, rows: Ints) -> Iterator[tuple[Status, Mask]]:
+        for rule in self._rules(pod, _HARD):
+            domains, counts = self._spread.counts(rule)
+            ids, inhabited = domains.ids[rows], counts[domains.inhabited]
+            if not domains.cover_all:
+                yield _NO_LABEL, ids == NO_DOMAIN
+            fewest = inhabited.item(inhabited.argmin()) if len(inhabited) >= rule.min_domains else 0
+            yield _TOO_SKEWED, (counts > fewest + rule.max_skew - _counts_itself(rule, pod))[ids]
 
     def _crowding(self, rules: tuple[Rule, ...], rows: Ints) -> Ints:
         total = np.zeros(len(rows))
