@@ -23,6 +23,8 @@ class Fixtures:
         self._owners: dict[tuple[str, str, str], Json] = {}
         self._classes: dict[str, Json] = {}
         self._lock = threading.Lock()
+        self.demotion = 0
+        """Taken off every priority."""
 
     def create(self, scenario: Scenario) -> None:
         wanted = {kind: scenario.objects.documents(kind.group, kind.name) for kind in kinds.SUPPORTING}
@@ -36,7 +38,9 @@ class Fixtures:
 
     def attach(self, pod: Pod, manifest: Json, ranked: bool) -> None:
         """Give a pod's manifest its owner and classes. A pod that is not `ranked` can never preempt."""
-        priority, policy = (pod.priority, pod.spec.preemption_policy) if ranked else (0, "Never")
+        priority, policy = (
+            (max(pod.priority - self.demotion, -(2**31)), pod.spec.preemption_policy) if ranked else (0, "Never")
+        )
         spec = manifest["spec"]
         spec["priorityClassName"] = _SYSTEM_CLASSES.get(priority) or _name(self._priority_class(priority, policy))
         if overhead := pod.spec.to_dict().get("overhead"):

@@ -99,7 +99,7 @@ class Lockstep:
             self._follow(pod, verdict.victims)
 
     def _follow(self, pod: Pod, victims: Sequence[str] = ()) -> None:
-        self._mirror.follow(self._stage.pods[pod.key], victims)
+        self._mirror.follow(self._stage.pods.get(pod.key), victims)
         if self._awaits_volumes(pod):
             self._stage.settle()
             self._mirror.catch_up()

@@ -47,28 +47,30 @@ class Mirror:
         self.catch_up()
 
     def catch_up(self, keep_objects: bool = False) -> bool:
-        """Read all but the run's own pods from the cluster again. Says whether anything had changed."""
+        """Take in what the cluster has done by itself. Says whether anything had changed."""
         nodes = self._stage.fleet.as_stored()
         names = {node.name for node in nodes}
-        foreign = {pod.key: pod for pod in self._stage.fleet.foreign_pods() if pod.node_name in names}
+        foreign = {pod.key: pod for pod in self._stage.foreign_pods() if pod.node_name in names}
         objects = self.objects if keep_objects else self._stage.objects()
         seen = [
             *(node.to_manifest() for node in nodes),
             *(pod.to_manifest() for pod in foreign.values()),
             *(document.body for document in objects),
         ]
-        if seen == self._seen:
+        lost = [self._own.pop(key) for key in self._stage.forget_lost_pods() if key in self._own]
+        if seen == self._seen and not lost:
             return False
         self._seen, self.nodes, self.objects, self._foreign = seen, nodes, objects, foreign
         self._rebuild()
         return True
 
-    def follow(self, bound: Pod, victims: Sequence[str]) -> None:
+    def follow(self, bound: Pod | None, victims: Sequence[str]) -> None:
         for key in victims:
             if victim := self._own.pop(key, None) or self._foreign.pop(key, None):
                 self._scheduler.delete(victim)
-        self._own[bound.key] = bound
-        self._scheduler.submit(bound)
+        if bound:
+            self._own[bound.key] = bound
+            self._scheduler.submit(bound)
         if victims and self.objects.documents(BUDGET.group, BUDGET.name):
             self._rebuild()  # kss has charged the budgets, as a controller would. The cluster's have not moved.
 

@@ -70,8 +70,14 @@ class Stage:
     def set(self, scenario: Scenario) -> None:
         self._given = scenario.objects
         self._needs_starts = len({pod.priority for pod in scenario.pods}) > 1
+        if in_transit := [pod for pod in scenario.pods if pod.terminating or pod.nominated_node]:
+            self._notes.add("Both sides treat terminating and nominated pods as ordinary ones.", *in_transit)
         self._fixtures.create(scenario)
         self.fleet.add(scenario.nodes)
+        # Our pods must not outrank the DaemonSet pods on our nodes: those would be preempted, and come back.
+        guests = [pod.priority for pod in self.fleet.foreign_pods() if pod.node_name in self.fleet.nodes]
+        if guests and scenario.pods:
+            self._fixtures.demotion = max(max(pod.priority for pod in scenario.pods) - min(guests), 0)
         bound = [pod for pod in scenario.pods if pod.node_name in self.fleet.nodes]
         # Preemption breaks ties by start time, and by chance between equal ones. So keep the order and part them.
         bound.sort(key=lambda pod: (pod.start_time is None, pod.start_time))
@@ -119,6 +125,21 @@ class Stage:
             self.fleet.remove(name)
         self._nodes_changed = True
 
+    def foreign_pods(self) -> list[Pod]:
+        """Others' bound pods, with priorities on the scale of the input's."""
+        raised = self._fixtures.demotion
+        return [
+            replace(pod, spec=pod.spec.changed(priority=pod.priority + raised)) for pod in self.fleet.foreign_pods()
+        ]
+
+    def forget_lost_pods(self) -> list[str]:
+        """Drop, and name, the run's pods that something in the cluster has deleted."""
+        present = set(map(_key, self._client.items(POD, self._sandbox.selector)))
+        lost = [self.pods.pop(key) for key in list(self.pods) if key not in present]
+        if lost:
+            self._notes.add("The cluster deleted some of the run's pods, and kss went on without them.", *lost)
+        return [pod.key for pod in lost]
+
     def pods_on(self, node: str) -> Iterator[Pod]:
         return (pod for pod in self.pods.values() if pod.node_name == node)
 
@@ -149,7 +170,7 @@ class Stage:
 
     def _probe_until(self, start: str) -> None:
         """Submit pods that fit nowhere. Each is judged after the earlier pod changes, and its message counts nodes."""
-        fields = {"containers": [{}], "nodeSelector": {SIMULATED: "nowhere"}}
+        fields = {"containers": [{"resources": {"limits": {SIMULATED: "1"}}}], "nodeSelector": {SIMULATED: "nowhere"}}
         probe = Pod(f"kss-{self._sandbox.run}-probe", validate(PodSpec, fields, Source("probe")))
         self._pods_changed = self._nodes_changed = False
 

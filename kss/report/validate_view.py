@@ -11,8 +11,8 @@ from kss.report.terminal import counted, stacked
 _DISAGREEMENTS_SHOWN = 10
 _NAMES_SHOWN = 4
 _WHO_DECIDED = {
-    "compared": "kube-scheduler decided each for itself",
-    "vetted": "kss decided, and kube-scheduler's default filters vetted each node",
+    "compared": "The real scheduler decided each for itself",
+    "vetted": "kss chose the nodes, and the real filters vetted them",
 }
 
 
@@ -22,10 +22,8 @@ def validate_view(result: Validation) -> RenderableType:
 
 def _blocks(result: Validation) -> Iterator[str | Table]:
     summary = result.summary
-    yield (
-        f"{summary.agreed:,} of {counted(summary.decisions, 'decision')} agree with Kubernetes {result.kubernetes}: "
-        f"{_WHO_DECIDED[result.mode]}."
-    )
+    share = f"{summary.agreed:,} of {counted(summary.decisions, 'decision')}"
+    yield f"kss and Kubernetes {result.kubernetes} agree on {share}. {_WHO_DECIDED[result.mode]}."
     rows = [
         *((f"Agreed: {outcome}", count) for outcome, count in summary.agreed_by_outcome.items() if count),
         *((f"Not judged: {each.reason}", len(each.pods)) for each in result.unjudged),

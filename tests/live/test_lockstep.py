@@ -88,7 +88,7 @@ def test_another_scoring_strategy_is_reported_with_a_small_reproducer(cli, exist
 
     outcome = cli("validate", *existing.flags, "-f", path, "-s", tmp_path / "packing.json", "--out", tmp_path)
     assert outcome.code == 1
-    assert "0 of 1 decision agree" in outcome.out
+    assert "agree on 0 of 1 decision." in outcome.out
     result = json.loads((tmp_path / "result.json").read_text())
     [found] = result["disagreements"]
     assert (found["aspect"], found["kss"]["nodes"], found["real"]["nodes"]) == ("node", ["busy"], ["idle"])

@@ -44,11 +44,13 @@ def test_controllers_a_daemon_set_and_a_foreign_node_do_not_disturb_a_run(contro
 
     before = wait_for(their_pods, "their pod", 60)
     # Four replicas fill both nodes exactly, so the agent's 500m must not be taken out of them.
+    # The sliver would fit by preempting the agent.
     path = make.file(
         make.node("a"),
         make.node("b"),
         make.pod("resident", cpu="0", nodeName="a", labels={"app": "theirs"}),
-        workload("Deployment", "web", make.pod("", "2"), replicas=5),
+        workload("Deployment", "web", make.pod("", "2", priority=1000), replicas=5),
+        make.pod("sliver", cpu="300m", priority=500),
     )
     seen = {}
 
@@ -66,7 +68,7 @@ def test_controllers_a_daemon_set_and_a_foreign_node_do_not_disturb_a_run(contro
     result = validate(path, target=target, progress=look)
 
     assert result.disagreements == ()
-    assert result.summary.agreed_by_outcome == {"placed": 4, "preempted": 0, "unschedulable": 1}
+    assert result.summary.agreed_by_outcome == {"placed": 4, "preempted": 0, "unschedulable": 2}
     assert seen == {
         "taints": [{"kss.io/simulated"}] * 2,
         "web": ["a", "a", "b", "b"],
