@@ -24,11 +24,11 @@ def fetch_trace(
     *,
     folder: Path | None = None,
     mirror: str | None = None,
-    progress: Callable[[str, int], None] = lambda name, size: None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> list[Path]:
     """Bring all of a trace's files, or the named ones, into `folder` or the cache. Sound copies are kept.
 
-    `mirror` replaces the publisher's address. `progress` hears of each file's bytes so far.
+    `mirror` replaces the publisher's address. `progress` hears how many files are done, and of how many.
     """
     trace = find_trace(trace) if isinstance(trace, str) else trace
     published = {file.name: file for file in trace.files}
@@ -40,22 +40,23 @@ def fetch_trace(
         raise InputError(f"--mirror: {address!r} is not a web address. Start it with https:// or http://.")
 
     paths = {(folder or trace.cache_folder) / name: published[name] for name in files or published}
-    for path, file in paths.items():
+    for done, (path, file) in enumerate(paths.items()):
+        if progress:
+            progress(done, len(paths))
         if path.is_file() and file.checksum_of(path) == file.checksum:
             continue
         if folder and path.exists():
             raise InputError(f"{path}: this is not the published file. Move it away, or choose another --out.")
-        _download(file, f"{address.rstrip('/')}/{file.archive or file.name}", path, progress)
+        _download(file, f"{address.rstrip('/')}/{file.archive or file.name}", path)
     return list(paths)
 
 
-def _download(file: PublishedFile, url: str, path: Path, progress: Callable[[str, int], None]) -> None:
+def _download(file: PublishedFile, url: str, path: Path) -> None:
     with replacing(path) as scratch:
         with scratch.open("wb") as target:
             for chunk in _chunks(file, url):
                 target.write(chunk)
                 limits.FILE_BYTES.check(target.tell(), url)
-                progress(file.name, target.tell())
         if (found := file.checksum_of(scratch)) != file.checksum:
             raise InputError(
                 f"{url}: the checksum is {found}, not {file.checksum}, so the file was not kept. "

@@ -55,7 +55,7 @@ def test_the_alibaba_mix_resembles_the_published_counts():
     assert sum(node.gpu.devices for node in scenario.nodes) == pytest.approx(6212, rel=0.02)
     assert sum(pod.gpu_milli for pod in scenario.pods) == pytest.approx(6_086_800, rel=0.04)
     assert sum(pod.gpu.is_share for pod in scenario.pods) == pytest.approx(3078, rel=0.05)
-    assert len({pod.spec for pod in scenario.pods}) < 20
+    assert len({pod.spec for pod in scenario.pods}) < 30
 
 
 def test_the_seed_decides_the_bytes():

@@ -1,0 +1,114 @@
+"""`kss trace`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kss.cli import options
+from kss.cli.output import emit, progress_bar, warn
+from kss.files import replacing
+from kss.inputs import dump_yaml_documents
+from kss.inputs.traces.catalogue import find_trace, list_traces
+from kss.inputs.traces.convert import Manifest, convert_trace
+from kss.inputs.traces.generate import generate_trace
+from kss.inputs.traces.mix import built_in_mixes, load_mix
+from kss.report.escape import printable
+from kss.report.page import Column, Table
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+app = typer.Typer(no_args_is_help=True, help="List, fetch, generate and convert traces.")
+
+_DOCUMENTS_AT_ONCE = 1000
+
+
+@app.command("list")
+def list_command(output: options.Output = options.Format.TABLE) -> None:
+    """Show the public traces that can be fetched, and the mixes that can be generated."""
+    traces, mixes = list_traces(), {name: load_mix(name).description for name in built_in_mixes()}
+
+    def view() -> RenderableType:
+        from kss.report.terminal import stacked
+
+        rows = [(trace.name, trace.description, trace.terms) for trace in traces]
+        public = Table([Column("Name"), Column("Holds"), Column("Terms")], rows, "kss trace fetch NAME")
+        synthetic = Table([Column("Name"), Column("Holds")], list(mixes.items()), "kss trace generate --mix NAME")
+        return stacked([public, synthetic])
+
+    listing = {
+        "schemaVersion": 1,
+        "traces": [trace.to_dict() for trace in traces],
+        "mixes": [{"name": name, "description": description} for name, description in mixes.items()],
+    }
+    emit(listing, output, view)
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, typer.Argument(help="A public trace; see `kss trace list`.")],
+    files: Annotated[list[str] | None, typer.Argument(help="Only these of its files.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder to use in place of the cache.")] = None,
+    mirror: Annotated[str | None, typer.Option(metavar="URL", help="A web folder that holds the same files.")] = None,
+) -> None:
+    """Download a public trace from its publisher, verify it, and print the paths of its files."""
+    from kss.inputs.traces.fetch import fetch_trace
+
+    trace = find_trace(name)
+    print(f"{trace.name} is published by the {trace.publisher}. Terms: {trace.terms}.", file=sys.stderr)
+    print(f"How to cite it: {trace.homepage}", file=sys.stderr)
+    with progress_bar("Fetching") as progress:
+        paths = fetch_trace(trace, files or (), folder=out, mirror=mirror, progress=progress)
+    _print_paths(paths)
+
+
+@app.command()
+def generate(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for nodes.csv and jobs.csv.")],
+    mix: Annotated[str, typer.Option(metavar="NAME|FILE", help="A recipe; see `kss trace list`.")] = "alibaba",
+    nodes: Annotated[int | None, typer.Option(metavar="N", help="How many nodes, if not the mix's own.")] = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="How many jobs, if not the mix's own.")] = None,
+    load: Annotated[
+        float | None, typer.Option(metavar="RATIO", help="The arrival rate, as GPU time asked for over capacity.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same files.")] = 0,
+) -> None:
+    """Write a synthetic cluster, and jobs that arrive at it as a Poisson process."""
+    trace = generate_trace(mix, nodes=nodes, jobs=jobs, load=load, seed=seed)
+    _print_paths(trace.write(out))
+    print(f"{trace.nodes:,} nodes, {trace.gpus:,} GPUs, {trace.jobs:,} jobs, load {trace.load:g}.", file=sys.stderr)
+
+
+@app.command()
+def convert(
+    files: options.Files = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write manifests.yaml here, not to the output.")
+    ] = None,
+) -> None:
+    """Turn traces into Kubernetes manifests that kubectl and kss both accept."""
+    scenario = options.read_scenario(files)
+    notes = scenario.notes.copy()
+    texts = _yaml_texts(convert_trace(scenario, notes))
+    if out is None:
+        sys.stdout.writelines(texts)
+    else:
+        with replacing(out / "manifests.yaml") as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(texts)
+        _print_paths([out / "manifests.yaml"])
+    warn([*notes, *scenario.timing_notes])
+
+
+def _yaml_texts(manifests: Iterator[Manifest]) -> Iterator[str]:
+    while batch := list(islice(manifests, _DOCUMENTS_AT_ONCE)):
+        yield "---\n" + dump_yaml_documents(batch)
+
+
+def _print_paths(paths: list[Path]) -> None:
+    print(*(printable(str(path)) for path in paths), sep="\n")
