@@ -60,6 +60,8 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     title: str = ""
     caption: str = ""
+    folded: bool = False
+    """Whether HTML shows only the title until it is clicked."""
 
     def shown_rows(self) -> list[list[tuple[str, bool]]]:
         """Each cell's text, and whether it is the best of its column."""

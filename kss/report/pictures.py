@@ -32,6 +32,8 @@ _STYLE: dict[Any, Any] = {
     "ytick.color": _GRID,
     "xtick.labelcolor": _MUTED,
     "ytick.labelcolor": _MUTED,
+    "figure.constrained_layout.w_pad": 0.15,
+    "figure.constrained_layout.h_pad": 0.15,
     "pdf.fonttype": 42,
 }
 # Without a date, the same chart gives the same bytes.

@@ -6,7 +6,7 @@ from kss.report.markdown import render_markdown
 from kss.report.page import BarChart, Bars, Column, Line, LineChart, Page, Section, Table, Text, number
 from kss.report.palette import Palette
 from kss.report.publish import write_report
-from kss.report.terminal_table import terminal_table
+from kss.report.terminal_table import FittedTable, terminal_table
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -54,6 +54,18 @@ def test_terminal_keeps_names_as_text():
     with console.capture() as capture:
         console.print(terminal_table(Table([Column("name")], [["[red]x[/red] :smile: \x1b[2J"]])))
     assert r"[red]x[/red] :smile: \x1b[2J" in capture.get()
+
+
+@pytest.mark.parametrize(
+    ("width", "words"),
+    [(80, "Policy Mean wait Mean latency Longest queue"), (28, "Mean Mean Longest"), (20, "Policy a")],
+)
+def test_a_table_of_numbers_fits_the_terminal(width, words):
+    columns = [Column("Policy"), *(Column(title, number()) for title in ("Mean wait", "Mean latency", "Longest queue"))]
+    console = Console(width=width)
+    with console.capture() as capture:
+        console.print(FittedTable(Table(columns, [("a", 1, 2, 3)])))
+    assert capture.get().splitlines()[0].split() == words.split()
 
 
 def test_a_name_keeps_its_colour_and_no_chart_repeats_one():

@@ -1,0 +1,95 @@
+"""`kss compare`."""
+
+import sys
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kss.cli import options, replay_options
+from kss.cli.compare_scenarios import Scenarios, run_scenarios
+from kss.cli.output import emit, progress_bar, warn
+from kss.errors import InputError
+from kss.experiments.compare.result import Comparison
+from kss.experiments.compare.run import compare
+from kss.report.escape import printable
+from kss.sim.replay.pace import Pace
+
+
+class Mode(StrEnum):
+    FILL = "fill"
+    REPLAY = "replay"
+
+
+Policies = Annotated[
+    list[str] | None,
+    typer.Option("--policy", metavar="NAME", help="A preset or a plugin. Repeat for more, or join names with commas."),
+]
+ConfigFiles = Annotated[
+    list[Path] | None,
+    typer.Option("-s", "--scheduler-config", metavar="FILE", help="A KubeSchedulerConfiguration. Repeat for more."),
+]
+RunMode = Annotated[
+    Mode | None, typer.Option("--mode", help="The default is replay if pods have durations and there is no --load.")
+]
+
+
+def command(
+    files: options.Files = None,
+    policies: Policies = None,
+    configs: ConfigFiles = None,
+    scenarios: Scenarios = None,
+    plugins: options.PluginFiles = None,
+    mode: RunMode = None,
+    load: options.Load = None,
+    speedup: replay_options.Speedup = 1.0,
+    start: replay_options.From = None,
+    until: replay_options.Until = None,
+    seed: options.Seed = None,
+    ties: options.Ties = None,
+    output: options.Output = options.Format.TABLE,
+    out: options.OutFolder = None,
+    detail: replay_options.Detail = None,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Run several policies on the same input. With --out, write a report to share."""
+    pace = replay_options.make_pace(speedup, start, until)
+    common = options.make_settings(plugins=plugins, seed=seed, ties=ties, no_cache=no_cache)
+    names = [name.strip() for joined in policies or () for name in joined.split(",") if name.strip()]
+    if scenarios:
+        if mode or load is not None or detail or pace != Pace():
+            raise InputError("--scenario runs the autoscalers. Leave out the flags of a fill or a replay.")
+        each = [replace(common, policy=name) for name in names] + [
+            replace(common, config=path) for path in configs or ()
+        ]
+        run_scenarios(files, scenarios, each or [common], output, out)
+        return
+    scenario = options.read_scenario(files)
+    with progress_bar("Policies") as progress:
+        comparison = compare(
+            scenario,
+            common,
+            policies=names,
+            configs=configs or (),
+            mode=mode.value if mode else None,
+            load=load,
+            pace=pace,
+            detail=detail or (),
+            out=out,
+            progress=progress,
+        )
+    present(comparison, output, out)
+
+
+def present(comparison: Comparison, output: options.Format, out: Path | None) -> None:
+    from kss.report.comparison.output import comparison_view, report_comparison
+
+    # The files come first, so that a closed pipe does not cost the report.
+    written = [] if out is None else report_comparison(comparison, out)
+    warn(comparison.notes)
+    emit(comparison, output, lambda: comparison_view(comparison))
+    if written:
+        sys.stdout.flush()
+        print(f"\nOpen {printable(str(written[0]))} in a browser for the full report.", file=sys.stderr)

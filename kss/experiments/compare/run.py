@@ -1,0 +1,152 @@
+"""`kss compare` as a function."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from kss.errors import InputError
+from kss.experiments.compare.contenders import Contender, line_up
+from kss.experiments.compare.history import History
+from kss.experiments.compare.result import Comparison, FillComparison, FillRun, ReplayComparison, ReplayRun
+from kss.files import write_text
+from kss.objects.notes import Note
+from kss.objects.scenario import Scenario
+from kss.scheduler.settings import Settings
+from kss.serving.autoscaled_replay import replay
+from kss.sim.apply import apply
+from kss.sim.decisions.recorder import Decisions
+from kss.sim.given import Inputs, Progress, as_scenario
+from kss.sim.replay.pace import Pace
+
+Mode = Literal["fill", "replay"]
+
+BATCH_POLICIES = ("fifo", "bin-packing", "cost-aware", "priority")
+GPU_POLICIES = ("lookahead", "fgd", "best-fit", "dot-product", "gpu-packing", "gpu-clustering", "random")
+
+
+def compare(
+    inputs: Inputs,
+    settings: Settings | None = None,
+    *,
+    policies: Sequence[str] = (),
+    configs: Sequence[str | Path] = (),
+    mode: Mode | None = None,
+    load: float | None = None,
+    pace: Pace | None = None,
+    detail: Sequence[str] = (),
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Run presets and configuration files on the same input, with `settings` in common.
+
+    Pods that have durations are replayed, by default under the batch policies. Otherwise, or with `load`, the cluster
+    is filled, by default under the GPU policies. `out` is a folder for `comparison.json` and the decision records.
+    """
+    scenario, pace = as_scenario(inputs), pace or Pace()
+    mode = _choose_mode(scenario, mode, load, pace)
+    if detail and out is None:
+        raise InputError("--detail adds to the decision records, which are written only with --out. Add --out DIR.")
+    if not policies and not configs:
+        policies = BATCH_POLICIES if mode == "replay" else GPU_POLICIES
+    contenders = _reported(line_up(policies, configs, settings or Settings()), progress)
+    runner = _Runner(scenario, None if out is None else Path(out), detail)
+
+    comparison: Comparison
+    if mode == "fill":
+        fills = [runner.fill(contender, load) for contender in contenders]
+        comparison = FillComparison(load=runner.load, runs=fills, notes=runner.notes(len(fills)))
+    else:
+        replays = [runner.replay(contender, pace) for contender in contenders]
+        notes = runner.notes(len(replays))
+        comparison = ReplayComparison(
+            speedup=pace.speedup, start=pace.start, until=pace.until, runs=replays, notes=notes
+        )
+    if out is not None:
+        write_text(Path(out, "comparison.json"), comparison.model_dump_json(indent=2) + "\n")
+    return comparison
+
+
+def _choose_mode(scenario: Scenario, mode: Mode | None, load: float | None, pace: Pace) -> Mode:
+    if scenario.objects.documents("kss.io", "ServiceModel"):
+        raise InputError("the input has a ServiceModel, which only autoscaling runs serve. Compare with --scenario.")
+    if not scenario.pods and not scenario.apps:
+        raise InputError("there are no pods in the input, so nothing to compare. Add a workload with -f.")
+    asks_fill, asks_replay = mode == "fill" or load is not None, mode == "replay" or pace != Pace()
+    if asks_fill and asks_replay:
+        raise InputError("--load is for a fill, and --speedup, --from and --until are for a replay. Ask for one mode.")
+    timed = scenario.simon is None and any(pod.duration is not None for pod in scenario.pods)
+    return "replay" if asks_replay or (timed and not asks_fill) else "fill"
+
+
+def _reported(contenders: Sequence[Contender], progress: Progress | None) -> Iterator[Contender]:
+    for done, contender in enumerate(contenders):
+        if progress:
+            progress(done, len(contenders))
+        yield contender
+
+
+class _Runner:
+    """Keeps of each run only what a comparison shows, so that the rest is freed before the next."""
+
+    def __init__(self, scenario: Scenario, out: Path | None, detail: Sequence[str]) -> None:
+        self._scenario = scenario
+        self._out = out
+        self._detail = detail
+        self._noted_by: dict[Note, list[str]] = defaultdict(list)
+        self.load: float | None = None
+        """That of the fills, which a simon Config may have set."""
+
+    def fill(self, contender: Contender, load: float | None) -> FillRun:
+        history, decisions = self._recorders(contender)
+        observers = [history] if history else []
+        result = apply(self._scenario, contender.settings, load=load, observers=observers, decisions=decisions)
+        self._note(contender, result.notes)
+        self.load = result.load
+        return FillRun(
+            policy=contender.name,
+            seed=result.settings.seed,
+            tie_break=result.settings.tie_break,
+            summary=result.summary,
+            curve=result.curve,
+            reports=dict(result.reports),
+            history=history,
+        )
+
+    def replay(self, contender: Contender, pace: Pace) -> ReplayRun:
+        history, decisions = self._recorders(contender)
+        controllers = [history.follow] if history else []
+        result = replay(self._scenario, contender.settings, pace, decisions=decisions, controllers=controllers)
+        self._note(contender, result.notes)
+        if history:
+            history.close()
+        latencies = [job.latency for job in result.jobs if job.ever_started and job.latency is not None]
+        return ReplayRun(
+            policy=contender.name,
+            seed=result.settings.seed,
+            tie_break=result.settings.tie_break,
+            summary=result.summary,
+            latency_percentiles_seconds=np.percentile(latencies, range(101)).round(3).tolist() if latencies else [],
+            timeline=result.timeline,
+            reports=dict(result.reports),
+            history=history,
+        )
+
+    def notes(self, runs: int) -> list[Note]:
+        """Each note once. One that is not true of every run names its policies."""
+        return [
+            note if len(names) == runs else Note(f"{', '.join(names)}: {note.message}", note.pods)
+            for note, names in self._noted_by.items()
+        ]
+
+    def _recorders(self, contender: Contender) -> tuple[History | None, Decisions | None]:
+        if self._out is None:
+            return None, None
+        history = History(self._scenario.nodes)
+        return history, Decisions(self._out / contender.decisions_file, self._detail, history.hear)
+
+    def _note(self, contender: Contender, notes: Iterable[Note]) -> None:
+        for note in notes:
+            self._noted_by[note].append(contender.name)

@@ -1,0 +1,1 @@
+"""A comparison as a table and as a report."""

@@ -1,0 +1,121 @@
+"""The table and the report of a comparison by filling."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from kss.experiments.compare.result import FillComparison, FillRun
+from kss.objects.gpu import WHOLE_GPU
+from kss.report.comparison import parts
+from kss.report.comparison.explorer import explorer_sections
+from kss.report.comparison.parts import Measure
+from kss.report.page import BarChart, Bars, Block, Chart, Column, Line, LineChart, Page, Section, Table, number
+from kss.report.terminal import counted
+from kss.sim.apply_result import FragmentationCauses
+from kss.sim.curve import CurvePoint
+
+_PERCENT = number(1, "%", 100)
+_ARRIVED = "Arrived GPU demand (% of capacity)"
+_ZOOM_FROM_PERCENT = 75
+
+_CAUSES: dict[str, Callable[[FragmentationCauses], float]] = {
+    "Too little GPU": lambda causes: causes.lacks_gpu,
+    "Too little CPU": lambda causes: causes.lacks_cpu,
+    "Too little of both": lambda causes: causes.lacks_both,
+    "Wrong GPU model": lambda causes: causes.wrong_model,
+    "Pod wants no GPU": lambda causes: causes.wants_no_gpu + causes.wants_no_gpu_lacks_cpu,
+}
+_MEANINGS = (
+    ("Allocated", "What the bound pods request at the end, as a part of the cluster's capacity."),
+    ("At 100% demand", "GPU allocated when the pods offered so far had asked for the whole capacity."),
+    ("GPUs fragmented", "The unallocated GPU that the next pod could not use, averaged over the typical pods."),
+    ("Pods pending", "Pods that found no node. Pods differ in size, so fewer need not mean more GPU allocated."),
+)
+
+
+def _part(allocated: int, capacity: int) -> float | None:
+    return allocated / capacity if capacity else None
+
+
+def _allocated_at_capacity(run: FillRun) -> float | None:
+    return next((point.allocated_percent for point in run.curve if point.arrived_percent == 100), None)
+
+
+_GPU: Measure[FillRun] = Measure(
+    Column("GPU allocated", number(2, "%", 100), "high"),
+    lambda run: _part(run.summary.allocated_gpu_milli, run.summary.capacity_gpu_milli),
+    "Most GPU allocated",
+)
+_CPU: Measure[FillRun] = Measure(
+    Column("CPU allocated", _PERCENT),
+    lambda run: _part(run.summary.allocated_cpu_milli, run.summary.capacity_cpu_milli),
+)
+_MEMORY: Measure[FillRun] = Measure(
+    Column("Memory allocated", _PERCENT),
+    lambda run: _part(run.summary.allocated_memory_bytes, run.summary.capacity_memory_bytes),
+)
+_MEASURES: Sequence[Measure[FillRun]] = (
+    _GPU,
+    Measure(Column("At 100% demand", number(2, "%"), "high"), _allocated_at_capacity, "Most at 100% demand"),
+    Measure(
+        Column("GPUs fragmented", number(1), "low"),
+        lambda run: run.summary.fragmented_gpu_milli / WHOLE_GPU if run.summary.capacity_gpu_milli else None,
+        "Fewest GPUs fragmented",
+    ),
+    _CPU,
+    _MEMORY,
+    Measure(Column("Pods bound", number()), lambda run: run.summary.bound_pods),
+    Measure(Column("Pods pending", number(), "low"), lambda run: run.summary.pending_pods, "Fewest pods pending"),
+)
+
+
+def fill_subject(comparison: FillComparison) -> str:
+    summary = comparison.runs[0].summary
+    pods, gpus = summary.bound_pods + summary.pending_pods, summary.capacity_gpu_milli // WHOLE_GPU
+    demand = f", at {comparison.load:.0%} demand" if comparison.load else ""
+    return f"{counted(pods, 'pod')} offered to {counted(summary.nodes, 'node')} with {counted(gpus, 'GPU')}{demand}."
+
+
+def fill_table(comparison: FillComparison) -> Table:
+    runs = comparison.runs
+    return parts.comparison_table(runs, [each for each in _MEASURES if any(each.of(run) is not None for run in runs)])
+
+
+def fill_page(comparison: FillComparison) -> Page:
+    runs = comparison.runs
+    summary: list[Block] = [parts.headlines(runs, _MEASURES), fill_table(comparison), *parts.warnings(comparison.notes)]
+    sections = [
+        Section("Summary", summary),
+        Section("Allocation and fragmentation", list(_charts(runs))),
+        *explorer_sections(runs, clock=None),
+        Section("Method", parts.method(runs, _MEANINGS)),
+    ]
+    return Page(f"Filling a cluster with {parts.policies(runs)}", fill_subject(comparison), sections)
+
+
+def _charts(runs: Sequence[FillRun]) -> Iterator[Chart]:
+    def curves(value: Callable[[CurvePoint], float], start: int = 0) -> list[Line]:
+        shown = {run.policy: [point for point in run.curve if point.arrived_percent >= start] for run in runs}
+        return [
+            Line(name, [p.arrived_percent for p in points], list(map(value, points))) for name, points in shown.items()
+        ]
+
+    names = [run.policy for run in runs]
+    if all(run.curve for run in runs):
+        # Policies place alike until the cluster is nearly full, so the whole curve would hide their differences.
+        zoomed = runs[0].curve[-1].arrived_percent >= 100
+        allocated = curves(lambda point: point.allocated_percent, _ZOOM_FROM_PERCENT if zoomed else 0)
+        caption = f"From {_ZOOM_FROM_PERCENT}% of demand on; comparison.json has the whole curve." if zoomed else ""
+        yield LineChart("allocation", "GPU allocated", _ARRIVED, "% of capacity", allocated, caption)
+        fragmented = curves(lambda point: point.fragmented_percent)
+        yield LineChart("fragmentation", "GPU fragmented", _ARRIVED, "% of capacity", fragmented)
+        ratios = curves(lambda point: point.fragmentation_ratio)
+        yield LineChart("fragmentation_ratio", "Fragmentation ratio", _ARRIVED, "% of unallocated GPU", ratios)
+    else:
+        bars = [Bars(each.column.title, [100 * (each.of(run) or 0) for run in runs]) for each in (_GPU, _CPU, _MEMORY)]
+        yield BarChart("allocation", "Allocated at the end", "% of capacity", names, bars, show=number(0, "%"))
+    amounts = {
+        cause: [of(run.summary.fragmentation_causes) / WHOLE_GPU for run in runs] for cause, of in _CAUSES.items()
+    }
+    if causes := [Bars(cause, gpus) for cause, gpus in amounts.items() if any(gpus)]:
+        title = "Fragmented GPUs at the end" + (", by cause" if len(causes) > 1 else f": {causes[0].name}")
+        caption = "Why the typical next pod could not use the GPU that a node has left."
+        yield BarChart("fragmentation_causes", title, "GPUs", names, causes, caption, stacked=True)

@@ -1,0 +1,25 @@
+"""A comparison of either mode, for the terminal and for a folder."""
+
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+
+from kss.experiments.compare.result import Comparison, FillComparison
+from kss.report.comparison.fill import fill_page, fill_subject, fill_table
+from kss.report.comparison.replay import replay_page, replay_subject, replay_table
+from kss.report.publish import write_report
+from kss.report.terminal_table import FittedTable
+
+
+def comparison_view(comparison: Comparison) -> RenderableType:
+    if isinstance(comparison, FillComparison):
+        subject, table = fill_subject(comparison), fill_table(comparison)
+    else:
+        subject, table = replay_subject(comparison), replay_table(comparison)
+    return Group(subject, "", FittedTable(table))
+
+
+def report_comparison(comparison: Comparison, out: str | Path) -> list[Path]:
+    """Write `report.html`, `report.md` and the charts. The heat map and the search need `compare(..., out=...)`."""
+    page = fill_page(comparison) if isinstance(comparison, FillComparison) else replay_page(comparison)
+    return write_report(page, Path(out))

@@ -1,0 +1,112 @@
+"""What the reports of a fill and of a replay have in common."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from kss.experiments.compare.result import Run
+from kss.objects.notes import Note
+from kss.report.page import Column, Headline, Headlines, Table, Text, number
+
+RunT = TypeVar("RunT", bound=Run)
+
+_MOST_NOTES = 20
+_PODS_NAMED = 3
+_PLUGIN_COLUMNS = {
+    "meanBottleneckBandwidth": Column("Bottleneck GB/s", number(1), "high"),
+    "bestConnectedPercent": Column("Best connected", number(1, "%"), "high"),
+    "permitIdleGpuSeconds": Column("GPU-h held in Permit", number(1, scale=1 / 3600), "low"),
+}
+
+
+class TimeUnit(NamedTuple):
+    name: str
+    symbol: str
+    seconds: int
+
+    @staticmethod
+    def suiting(durations: Iterable[float | None]) -> "TimeUnit":
+        """One unit for figures that stand together, so that they can be compared at a glance."""
+        longest = max((seconds or 0 for seconds in durations), default=0)
+        return next((unit for unit in _UNITS if longest >= 3 * unit.seconds), _UNITS[-1])
+
+    def show(self, seconds: float) -> str:
+        return f"{seconds / self.seconds:,.{2 if self.seconds >= 3600 else 1}f} {self.symbol}"
+
+
+_UNITS = (
+    TimeUnit("days", "d", 86400),
+    TimeUnit("hours", "h", 3600),
+    TimeUnit("minutes", "min", 60),
+    TimeUnit("seconds", "s", 1),
+)
+
+
+@dataclass(frozen=True)
+class Measure(Generic[RunT]):
+    """A column of the comparison. With a `headline`, its best value opens the report."""
+
+    column: Column
+    of: Callable[[RunT], float | None]
+    headline: str = ""
+
+
+def comparison_table(runs: Sequence[RunT], measures: Sequence[Measure[RunT]], caption: str = "") -> Table:
+    """The measures, then every number that a plugin reported."""
+    reported = [{key: value for key, value in run.reports.items() if type(value) in (int, float)} for run in runs]
+    keys = list(dict.fromkeys(key for numbers in reported for key in numbers))
+    columns = [
+        Column("Policy"),
+        *(measure.column for measure in measures),
+        *(_PLUGIN_COLUMNS.get(key, Column(key, number(2))) for key in keys),
+    ]
+    rows = [
+        (run.policy, *(measure.of(run) for measure in measures), *map(numbers.get, keys))
+        for run, numbers in zip(runs, reported, strict=True)
+    ]
+    return Table(columns, rows, caption=caption)
+
+
+def headlines(runs: Sequence[RunT], measures: Sequence[Measure[RunT]]) -> Headlines:
+    """Each names who leads and how far the last is behind, as the table shows them, and claims no more."""
+    items = []
+    for measure in measures:
+        values = {run.policy: value for run in runs if (value := measure.of(run)) is not None}
+        if not (measure.headline and measure.column.best and values):
+            continue
+        ranked = sorted(values, key=values.__getitem__, reverse=measure.column.best == "high")
+        shown = {policy: measure.column.text(values[policy]) for policy in ranked}
+        best, last = shown[ranked[0]], ranked[-1]
+        if shown[last] == best:
+            items.append(
+                Headline(measure.column.title, best, ", ".join(values) if len(values) < 2 else "no difference")
+            )
+        else:
+            leaders = ", ".join(policy for policy in values if shown[policy] == best)
+            items.append(Headline(measure.headline, best, f"{leaders}, against {shown[last]} for {last}"))
+    return Headlines(items)
+
+
+def warnings(notes: Sequence[Note]) -> list[Text]:
+    texts = [note.message + _pods(note) for note in notes[:_MOST_NOTES]]
+    if len(notes) > _MOST_NOTES:
+        texts.append(f"{len(notes) - _MOST_NOTES:,} more notes are in comparison.json.")
+    return [Text(text, warning=True) for text in texts]
+
+
+def method(runs: Sequence[Run], meanings: Sequence[tuple[str, str]]) -> list[Table]:
+    settings = [(run.policy, str(run.seed), f"by {run.tie_break}") for run in runs]
+    caption = "Each policy ran once. A small difference may not survive another seed: kss sweep runs many."
+    return [
+        Table([Column("Measure"), Column("Meaning")], meanings),
+        Table([Column("Policy"), Column("Seed"), Column("Ties between nodes")], settings, caption=caption),
+    ]
+
+
+def policies(runs: Sequence[Run]) -> str:
+    return f"{len(runs)} scheduling policies" if len(runs) > 1 else runs[0].policy
+
+
+def _pods(note: Note) -> str:
+    more = f" and {number()(len(note.pods) - _PODS_NAMED)} more" if len(note.pods) > _PODS_NAMED else ""
+    return f" ({', '.join(note.pods[:_PODS_NAMED])}{more})" if note.pods else ""
