@@ -18,8 +18,19 @@ QUICKSTART = ROOT / "manifests/examples/quickstart"
 
 
 def alone(traces: Path, repeat: int) -> None:
-    paper = [*KSS, "apply", "-f", traces / NODES, "-f", traces / PODS, "--load", "1.3", "--seed", "42"]
-    plain = ["--plugin", Path(__file__).with_name("plain_best_fit.py"), "--policy", "PlainBestFit"]
+    paper: list[str | Path] = [
+        *KSS,
+        "apply",
+        "-f",
+        traces / NODES,
+        "-f",
+        traces / PODS,
+        "--load",
+        "1.3",
+        "--seed",
+        "42",
+    ]
+    plain: list[str | Path] = ["--plugin", Path(__file__).with_name("plain_best_fit.py"), "--policy", "PlainBestFit"]
     runs: dict[str, list[str | Path]] = {
         "the paper's run, FGD": [*paper, "--policy", "fgd"],
         "the paper's run, best-fit": [*paper, "--policy", "best-fit"],

@@ -4,16 +4,13 @@ from collections.abc import Collection
 from random import Random
 from typing import Any
 
-import numpy as np
-
 from kss.cluster.clock import Clock
 from kss.cluster.node_info import NodeInfo, Placement
 from kss.cluster.state import Cluster
 from kss.cluster.workload import Workload
 from kss.errors import InputError
-from kss.framework.cycle_state import CycleState
 from kss.framework.events import Event, Observer
-from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption
+from kss.framework.outcomes import Evaluation, Failure
 from kss.framework.plugin import Plugin, TieBreak
 from kss.framework.status import SUCCESS
 from kss.objects.documents import Objects
@@ -21,20 +18,18 @@ from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.objects.scheduler_config import DEFAULT_SCHEDULER
-from kss.scheduler.binding import Reservation, WaitingRoom, take_room
+from kss.scheduler.binding import Reservation, WaitingRoom
 from kss.scheduler.blame import blame, expect_status
 from kss.scheduler.cache import ResultCache
 from kss.scheduler.nominations import Nominations
+from kss.scheduler.passes import PASS_ORDER as PASS_ORDER
+from kss.scheduler.passes import Passes
 from kss.scheduler.policy import load_policy
 from kss.scheduler.profile import Profile
-from kss.scheduler.queue import Entry, RetryPlan, SchedulingQueue
-from kss.scheduler.retries import plan_retry
+from kss.scheduler.queue import RetryPlan, SchedulingQueue
 from kss.scheduler.sampling import Sampler
 from kss.scheduler.settings import Settings
 from kss.scheduler.tie_break import TieBreaker
-
-PASS_ORDER = 100
-"""The clock order of a scheduling pass: it follows the arrivals and departures of its instant."""
 
 _PATIENCE_SECONDS = 1000.0  # Longer than Permit may wait.
 
@@ -61,23 +56,24 @@ class Scheduler:
         self.cache = ResultCache(self.cluster.table) if settings.cache else None
         self.sampler = Sampler(self.cluster)
         self.nominations = Nominations()
-        self.waiting_room = WaitingRoom(self.cluster, self.request_pass)
+        self.passes = Passes(self)
+        self.waiting_room = WaitingRoom(self.cluster, self.passes.request)
         self.shared: dict[object, object] = {}
-        self._observers: list[Observer] = []
+        self.observers: list[Observer] = []
         self._pending: dict[Pod, object] = {}
         self._gated: set[Pod] = set()
-        self._pass_requested = False
-        self._moves = 0
+        self.moves = 0
+        """How many bindings and evictions there have been."""
         self._last_move = self.clock.now
         try:
             self.profiles = {plan.name: Profile(plan, self) for plan in self.policy.profiles}
         except Exception as error:
             blame(error)
         self.default_profile = self.profiles.get(DEFAULT_SCHEDULER) or next(iter(self.profiles.values()))
-        self._group_plugins = [plugin for profile in self.profiles.values() for plugin in profile.groups]
+        self.group_plugins = [plugin for profile in self.profiles.values() for plugin in profile.groups]
         backoff = self.policy.config.pod_initial_backoff_seconds, self.policy.config.pod_max_backoff_seconds
-        self._queue = SchedulingQueue(
-            self.cluster, self.default_profile.queue_sort.sort_key, backoff, self.request_pass
+        self.queue = SchedulingQueue(
+            self.cluster, self.default_profile.queue_sort.sort_key, backoff, self.passes.request
         )
         wishes = {plugin.tie_break for profile in self.profiles.values() for plugin in profile.plugins.values()}
         wished: TieBreak = "rank" if "rank" in wishes else "name" if "name" in wishes else "chance"
@@ -92,7 +88,9 @@ class Scheduler:
 
     def why_pending(self, pod: Pod) -> object:
         """A Failure, or something else whose `str` is the message. None for a pod not yet tried."""
-        return self._queue.shared_reason(pod) or self._pending.get(pod)
+        if reservation := self.waiting_room.waiting.get(pod):
+            return f"waiting on permit at {', '.join(reservation.waits)}"
+        return self.queue.shared_reason(pod) or self._pending.get(pod)
 
     def profile_of(self, pod: Pod) -> Profile | None:
         """None if the pod names a scheduler that is not configured."""
@@ -105,7 +103,7 @@ class Scheduler:
         return {key: value for plugin in plugins for key, value in plugin.report().items()}
 
     def observe(self, observer: Observer) -> None:
-        self._observers.append(observer)
+        self.observers.append(observer)
 
     # What happens to the cluster.
 
@@ -116,7 +114,7 @@ class Scheduler:
                 f"pod {pod.key} is bound to node {pod.node_name!r}, which is not in the input. Add the node."
             )
         try:
-            for observer in self._observers:
+            for observer in self.observers:
                 observer.pod_submitted(pod)
             if pod.node_name:
                 self._announce_bound(self.cluster.place(pod, pod.node_name), None)
@@ -124,17 +122,14 @@ class Scheduler:
                 if pod.nominated_node in self.cluster:
                     self.nominations.add(pod, pod.nominated_node)
                 self._offer(pod, at_once)
-            self._queue.wake(Event.POD_SUBMITTED, None)
+            self.queue.wake(Event.POD_SUBMITTED, None)
         except Exception as error:
             blame(error)
 
     def try_once(self, pod: Pod) -> object:
         """Create a pod and give it one cycle now, with no preemption. If it finds no node, delete it and say why."""
         self.submit(pod, at_once=True)
-        if self._pass_requested:
-            self.clock.run(self.clock.now)
-        else:
-            self._finish_pass()
+        self.passes.finish_now()
         if self.cluster.placement_of(pod) is not None:
             return None
         reason = self.why_pending(pod) or "it was not tried"
@@ -148,14 +143,14 @@ class Scheduler:
         placement = self.cluster.placement_of(pod)
         if placement is not None:
             self.cluster.remove(pod)
-            self._room_freed(placement.node)
+            self.room_freed(placement.node)
         elif pod in self._pending:
             self._forget_pending(pod, None)
-            if self._group_plugins:
-                self.request_pass()
+            if self.group_plugins:
+                self.passes.request()
         else:
             return
-        for observer in self._observers:
+        for observer in self.observers:
             observer.pod_deleted(pod, placement)
 
     def evict(self, pod: Pod, reason: str, by: Pod | None = None) -> None:
@@ -197,26 +192,25 @@ class Scheduler:
     def release_waiting(self) -> None:
         """Free the room of the pods that still wait in Permit, because the run is over."""
         for pod in list(self.waiting_room.waiting):
+            self._pending[pod] = self.why_pending(pod)
             if reservation := self.waiting_room.withdraw(pod):
                 self._give_up_room(reservation)
 
-    # For handles and attempts.
+    # For passes, handles and attempts.
 
     def request_pass(self) -> None:
-        if not self._pass_requested:
-            self._pass_requested = True
-            self.clock.at(self.clock.now, self._run_pass, PASS_ORDER)
+        self.passes.request()
 
     def activate(self, pod: Pod) -> None:
-        if pod in self._queue:
-            self._queue.activate(pod)
+        if pod in self.queue:
+            self.queue.activate(pod)
         elif pod in self._gated:
             self._gated.remove(pod)
             self._offer(pod)
 
     def keep_pending(self, pod: Pod, reason: object) -> None:
         self._pending[pod] = reason
-        for observer in self._observers:
+        for observer in self.observers:
             observer.pod_rejected(pod, reason)
 
     def finish_binding(self, reservation: Reservation) -> None:
@@ -230,98 +224,19 @@ class Scheduler:
     def finish_eviction(
         self, placement: Placement, reason: str, by: Pod | None, *, comes_back: bool, placed_again: bool = False
     ) -> None:
-        self._moves, self._last_move = self._moves + 1, self.clock.now
-        for observer in self._observers:
+        self.moves, self._last_move = self.moves + 1, self.clock.now
+        for observer in self.observers:
             observer.pod_evicted(placement, reason, by)
-        self._room_freed(placement.node)
+        self.room_freed(placement.node)
         if not comes_back:
-            for observer in self._observers:
+            for observer in self.observers:
                 observer.pod_deleted(placement.pod, None)
         elif not placed_again:
             self._offer(placement.pod)
 
-    # The cycle.
-
-    def _run_pass(self) -> None:
-        try:
-            while True:
-                self._drain_queue()
-                moves = self._moves
-                for plugin in self._group_plugins:
-                    plugin.schedule_groups()
-                if self._moves == moves and not (self._group_plugins and self._drain_queue()):
-                    break
-            self._pass_requested = False
-            self._finish_pass()
-        except Exception as error:
-            blame(error)
-
-    def _finish_pass(self) -> None:
-        for observer in self._observers:
-            observer.pass_finished()
-
-    def _drain_queue(self) -> bool:
-        """Try pods until none is ready. True if there were any."""
-        decided, worked = self.waiting_room.decided, False
-        while True:
-            if decided:
-                self.finish_binding(decided.popleft())
-            elif entry := self._queue.pop():
-                self._run_cycle(entry)
-            else:
-                return worked
-            worked = True
-
-    def _run_cycle(self, entry: Entry) -> None:
-        pod = entry.pod
-        profile = self.profile_of(pod) or self.default_profile
-        evaluation = self._try_nominated_node(profile, pod) or profile.evaluate(pod, sample=True)
-        if evaluation.node is not None:
-            self._queue.remove(pod)
-            reservation = take_room(profile, self.cluster, evaluation, evaluation.node)
-            reservation.entry = entry
-            if reservation.reserve() and self.waiting_room.admit(reservation):
-                self._pending[pod] = f"waiting on permit at {', '.join(reservation.waits)}"
-            else:
-                self.finish_binding(reservation)
-        elif evaluation.diagnosis is not None:
-            self._handle_failure(profile, entry, evaluation.state, evaluation.diagnosis)
-
-    def _try_nominated_node(self, profile: Profile, pod: Pod) -> Evaluation | None:
-        node = self.nominations.node_of.get(pod)
-        if node is None or node not in self.cluster:
-            return None
-        evaluation = profile.evaluate(pod, np.array([self.cluster.node(node).row]))
-        return evaluation if evaluation.node else None
-
-    def _handle_failure(self, profile: Profile, entry: Entry, state: CycleState, diagnosis: Diagnosis) -> None:
-        pod = entry.pod
-        if pod not in self._queue:  # It had its one try.
-            self.keep_pending(pod, diagnosis.failure)
-            return
-        failure, preemption = profile.post_filter(state, pod, diagnosis)
-        self._queue.park(entry, plan_retry(profile, pod, failure), failure)
-        self.keep_pending(pod, failure)
-        if preemption and preemption.victims:
-            self._preempt(pod, preemption)
-        elif profile.post_filters:
-            self._drop_idle_nomination(pod)
-
-    def _drop_idle_nomination(self, pod: Pod) -> None:
-        """As upstream, a nomination outlives a failure only while victims are still leaving."""
-        node = self.nominations.node_of.get(pod)
-        if node and node in self.cluster and not any(other.terminating for other in self.cluster.node(node).pods):
-            self.nominations.discard(pod)
-            self._room_freed(node)
-
-    def _preempt(self, pod: Pod, preemption: Preemption) -> None:
-        for other in list(self.nominations.pods_on.get(preemption.node, ())):
-            if other.priority < pod.priority:
-                self.nominations.discard(other)
-        self.nominations.add(pod, preemption.node)
-        self._queue.activate(pod)
-        for victim in preemption.victims:
-            self.evict(victim, f"preempted by {pod.key} on node {preemption.node}", pod)
+    def room_freed(self, node: str) -> None:
+        self.queue.wake(Event.POD_REMOVED, self.cluster.node(node))
+        self.passes.request()
 
     def _offer(self, pod: Pod, at_once: bool = False) -> None:
         """Hand a pod that has become pending to a group plugin or to the queue, if PreEnqueue lets it through."""
@@ -339,11 +254,11 @@ class Scheduler:
                 self.keep_pending(pod, status.message)
                 return
         if profile.groups and any(plugin.claim(pod) for plugin in profile.groups):
-            self.request_pass()
+            self.passes.request()
         elif at_once:
-            self._run_cycle(self._queue.new_entry(pod))
+            self.passes.run_cycle(self.queue.new_entry(pod))
         else:
-            self._queue.add(pod)
+            self.queue.add(pod)
 
     def _send_back(self, reservation: Reservation, reason: str | None = None) -> None:
         """Return a reserved pod to the queue. Its backoff must pass, or a gang could retry for ever in one instant."""
@@ -351,34 +266,30 @@ class Scheduler:
         pod, refusal = reservation.placement.pod, None if reason else reservation.refusal
         plugin = reservation.profile.plugins[refusal.plugin] if refusal else Plugin
         why = Failure(1, {refusal: 1}) if refusal else reason
-        entry = reservation.entry or self._queue.new_entry(pod)
-        self._queue.park(entry, RetryPlan(plugin.retry_on, after_backoff=True), why)
+        entry = reservation.entry or self.queue.new_entry(pod)
+        self.queue.park(entry, RetryPlan(plugin.retry_on, after_backoff=True), why)
         self.keep_pending(pod, why)
 
     def _give_up_room(self, reservation: Reservation) -> None:
         reservation.unreserve()
-        self._room_freed(self.cluster.remove(reservation.placement.pod).node)
+        self.room_freed(self.cluster.remove(reservation.placement.pod).node)
 
     def _forget_pending(self, pod: Pod, bound_to: str | None) -> None:
         self._pending.pop(pod, None)
         self._gated.discard(pod)
-        self._queue.remove(pod)
+        self.queue.remove(pod)
         promised = self.nominations.discard(pod)
         if promised is not None and promised != bound_to and promised in self.cluster:
-            self._room_freed(promised)
+            self.room_freed(promised)
 
     def _announce_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
-        self._moves, self._last_move = self._moves + 1, self.clock.now
-        for observer in self._observers:
+        self.moves, self._last_move = self.moves + 1, self.clock.now
+        for observer in self.observers:
             observer.pod_bound(placement, evaluation)
-        self._queue.wake(Event.POD_BOUND, self.cluster.node(placement.node))
-
-    def _room_freed(self, node: str) -> None:
-        self._queue.wake(Event.POD_REMOVED, self.cluster.node(node))
-        self.request_pass()
+        self.queue.wake(Event.POD_BOUND, self.cluster.node(placement.node))
 
     def _node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
-        for observer in self._observers:
+        for observer in self.observers:
             observer.node_changed(old, new)
-        self._queue.wake(Event.NODE_CHANGED, new)
-        self.request_pass()
+        self.queue.wake(Event.NODE_CHANGED, new)
+        self.passes.request()
