@@ -1,10 +1,11 @@
 """PodDisruptionBudgets, and how many disruptions each allows as pods come and go."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from kss.cluster.node_info import Placement
 from kss.framework.events import Observer
@@ -14,7 +15,14 @@ from kss.objects.model import Kind, Model
 from kss.objects.pod import Pod
 from kss.objects.selectors import LabelSelector
 
-_CountOrPercent = Annotated[int, Field(ge=0)] | Annotated[str, Field(pattern=r"^[0-9]{1,3}%$")]
+
+def _checked(amount: object) -> object:
+    if not re.fullmatch(r"[0-9]{1,3}%" if isinstance(amount, str) else r"[0-9]+", str(amount)):
+        raise ValueError("write a number of pods, like 2, or a share of them, like 50%")
+    return amount
+
+
+_CountOrPercent = Annotated[int | str, BeforeValidator(_checked)]
 
 
 class _Spec(Model):

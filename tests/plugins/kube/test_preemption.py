@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from kss.errors import InputError
 from kss.objects.model import OwnerReference
 from kss.testing import make_node, make_pod
 
@@ -92,3 +93,9 @@ def test_only_enough_candidates_are_tried(judge):
     pods = [*(running(f"p{index}", f"n{index}", priority=20 - index) for index in range(20)), URGENT]
     assert judge(nodes, pods).preemption.node == "n19"
     assert judge(nodes, pods, DefaultPreemption={"minCandidateNodesAbsolute": 1}).preemption.node != "n19"
+
+
+@pytest.mark.parametrize("amount", ["half", "2", -1, 0.5])
+def test_a_malformed_budget_is_refused(judge, amount):
+    with pytest.raises(InputError, match=r"spec.minAvailable: .*like 50%"):
+        judge(NODES, [URGENT], [budget({"minAvailable": amount})])
