@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 from kss.cli import options, replay_options
@@ -44,4 +45,7 @@ def command(
         return replay_view(result)
 
     warn(result.notes)
-    emit(result, output, view)
+    if output is options.Format.JSON:
+        sys.stdout.writelines(result.json_pieces())
+    else:
+        emit(result, output, view)

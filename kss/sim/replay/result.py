@@ -1,5 +1,6 @@
 """What a replay returns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -8,6 +9,8 @@ from pydantic import Field, InstanceOf
 from kss.objects.notes import Note
 from kss.sim.replay.ledger import JobRun, Stint
 from kss.sim.results import Record, Result, RunSettings
+
+_PODS_PER_PIECE = 2000
 
 
 class Figures(Record):
@@ -100,3 +103,14 @@ class ReplayResult(Result):
     timeline: InstanceOf[Timeline] = Field(default=Timeline([], [], [], [], []), exclude=True, repr=False)
     jobs: list[InstanceOf[JobRun]] = Field(default_factory=list, exclude=True, repr=False)
     stints: list[InstanceOf[Stint]] = Field(default_factory=list, exclude=True, repr=False)
+
+    def json_pieces(self) -> Iterator[str]:
+        """The indented JSON, some pods at a time: for a million, the whole text would double the memory needed."""
+        opening, closing = '\n  "pods": [', "\n  ]"
+        head, _, tail = self.model_copy(update={"pods": []}).model_dump_json(indent=2).partition(opening)
+        yield head + opening
+        for start in range(0, len(self.pods), _PODS_PER_PIECE):
+            some = self.model_copy(update={"pods": self.pods[start : start + _PODS_PER_PIECE]})
+            text = some.model_dump_json(indent=2, include={"pods"})
+            yield "," * bool(start) + text.partition(opening)[2].rpartition(closing)[0]
+        yield "\n  " * bool(self.pods) + tail + "\n"

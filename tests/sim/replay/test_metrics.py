@@ -64,3 +64,10 @@ def test_a_light_replay_is_warned_of_and_a_faster_one_is_not():
 
 def test_missing_prices_are_noted():
     assert "1 of 2 nodes have no kss.io/hourly-cost" in notes(run([node("a", price=1), node("b")], [job("j", 0, 1)]))
+
+
+@pytest.mark.parametrize("pods", [0, 1, 2, 5])
+def test_json_in_pieces_is_the_whole_json(pods, monkeypatch):
+    monkeypatch.setattr("kss.sim.replay.result._PODS_PER_PIECE", 2)
+    result = run([node("n")], [job(f'\n  "pods": [{index}', 0, 1) for index in range(pods)])
+    assert "".join(result.json_pieces()) == result.model_dump_json(indent=2) + "\n"
