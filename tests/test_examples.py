@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -40,3 +42,21 @@ def test_the_plugin_template_passes_its_own_tests(cli, tmp_path):
     cli("init", "plugin", tmp_path)
     run = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True)
     assert "4 passed" in run.stdout, run.stdout
+
+
+TUTORIAL = (Path(__file__).parents[1] / "docs/plugin-tutorial.md").read_text()
+
+
+def test_the_tutorial_quotes_the_template():
+    template = "".join(path.read_text() for path in examples()["plugin"].glob("*.py"))
+    quoted = re.findall(r"```python\n(.*?)```", TUTORIAL, re.DOTALL)
+    assert [block in template for block in quoted] == [True, True]
+
+
+def test_the_commands_of_the_tutorial_run(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outcomes = [cli(*command.split()) for command in re.findall(r"^kss (.*)", TUTORIAL, re.MULTILINE)]
+    assert [outcome.code for outcome in outcomes] == [0] * 5, [outcome.err for outcome in outcomes]
+    _, _, compared, profiled, _ = outcomes
+    assert re.search(r"KeepGpusFed .*\n.*fgd", compared.out)
+    assert re.search(r"KeepGpusFed +score .* \d+\.\d%", profiled.err)
