@@ -25,6 +25,10 @@ from kss_plugins.kube.statuses import SKIP, SUCCESS
 _MISMATCH = Status.unresolvable("node(s) didn't match Pod's node affinity/selector")
 _ENFORCED = Status.unresolvable("node(s) didn't match scheduler-enforced node affinity")
 _CONFLICT = Status.unresolvable("pod affinity terms conflict")
+_NOT_A_NUMBER = (
+    "These pods prefer nodes by Gt or Lt with a value that is not a whole number. "
+    "kube-scheduler fails on that and leaves them pending; kss passes over the preference."
+)
 
 
 class NodeAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
@@ -62,7 +66,13 @@ class NodeAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
 
     def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
         rules = _rules(pod.spec)
-        return SUCCESS if self._added_preferences or (rules and rules.preferred) else SKIP
+        if rules is None or not rules.preferred:
+            return SUCCESS if self._added_preferences else SKIP
+        for term in rules.preferred:
+            for each in term.preference.match_expressions:
+                if each.operator in ("Gt", "Lt") and not each.values[0].lstrip("+-").isdigit():
+                    self.handle.notes.add(_NOT_A_NUMBER, pod)
+        return SUCCESS
 
     def score_signature(self, pod: Pod) -> Hashable:
         rules = _rules(pod.spec)

@@ -109,3 +109,10 @@ def test_presets_spread_or_pack(settled, policy, nodes_used):
 def test_arguments_that_upstream_refuses(judge, plugin, args, complaint):
     with pytest.raises(InputError, match=complaint):
         judge([make_node()], [make_pod()], **{plugin: args})
+
+
+def test_a_preference_that_upstream_fails_on_is_noted(settled):
+    preference = {"matchExpressions": [{"key": "generation", "operator": "Gt", "values": ["old"]}]}
+    rules = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1, "preference": preference}]}
+    [note] = settled([make_node("a"), make_node("b")], [make_pod(affinity={"nodeAffinity": rules})]).notes
+    assert "not a whole number" in note.message

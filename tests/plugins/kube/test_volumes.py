@@ -122,6 +122,8 @@ def test_a_volume_counts_once_towards_the_limit(settled):
         ({"gcePersistentDisk": {"pdName": "d"}}, ["a2", "b1"]),
         ({"gcePersistentDisk": {"pdName": "d", "readOnly": True}}, ["a1", "a2", "b1"]),
         ({"awsElasticBlockStore": {"volumeID": "d", "readOnly": True}}, ["a2", "b1"]),
+        ({"iscsi": {"iqn": "d"}}, ["a2", "b1"]),
+        ({"rbd": {"monitors": ["m"], "image": "d"}}, ["a2", "b1"]),
     ],
 )
 def test_sharing_a_named_disk(judge, disk, nodes):
@@ -132,3 +134,22 @@ def test_sharing_a_named_disk(judge, disk, nodes):
 def test_a_malformed_volume_is_located(judge):
     with pytest.raises(InputError, match=r"pod default/pod: spec.volumes\[0\].persistentVolumeClaim.claimName"):
         judge(NODES, [make_pod(volumes=[{"name": "data", "persistentVolumeClaim": {"claim": "data"}}])])
+
+
+def limited(node):
+    return manifest("CSINode", node, spec={"drivers": [{"name": "ebs.csi.aws.com", "allocatable": {"count": 1}}]})
+
+
+def test_an_in_tree_volume_counts_where_it_is_migrated(judge):
+    migrated = limited("a1")
+    migrated["metadata"]["annotations"] = {"storage.alpha.kubernetes.io/migrated-plugins": "kubernetes.io/aws-ebs"}
+    pod = make_pod(volumes=[{"awsElasticBlockStore": {"volumeID": name}} for name in ("one", "two")])
+    assert feasible(judge(NODES, [pod], [migrated, limited("a2")])) == ["a2", "b1"]
+
+
+def test_a_volume_that_is_still_attached_counts(judge):
+    left = manifest("PersistentVolume", "left", spec={"csi": {"driver": "ebs.csi.aws.com", "volumeHandle": "left"}})
+    spec = {"attacher": "ebs.csi.aws.com", "nodeName": "a1", "source": {"persistentVolumeName": "left"}}
+    objects = [left, manifest("VolumeAttachment", "left", spec=spec), limited("a1"), limited("a2")]
+    objects += [storage_class("ebs.csi.aws.com"), claim("data")]
+    assert feasible(judge(NODES, [using("pod", "data")], objects)) == ["a2", "b1"]
