@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kss.cluster.node_info import NodeInfo, Placement
 from kss.framework.events import Observer
@@ -13,6 +14,9 @@ from kss.objects.documents import Source
 from kss.objects.keys import read_key
 from kss.objects.pod import Pod
 from kss.scheduler.scheduler import Scheduler
+
+if TYPE_CHECKING:
+    from kss.objects.gangs.directory import GangDirectory
 
 COMMUNICATION_SHARE = "kss.io/communication-share"
 
@@ -76,8 +80,8 @@ class Interconnect(Observer):
     def pod_submitted(self, pod: Pod) -> None:
         if not self._wired or not pod.gpu.devices:
             return
-        gang = gang_directory(self._handle).member(pod).gang
-        if gang.minimum > 1:
+        gang = None if self._gangs.is_alone(pod) else self._gangs.member(pod).gang
+        if gang and gang.minimum > 1:
             job = self._gang_jobs.get(gang) or self._gang_jobs.setdefault(gang, _Job(gang.namespace, gang.name))
         elif pod.gpu.devices > 1:
             job = _Job(pod.namespace, pod.name)
@@ -101,6 +105,10 @@ class Interconnect(Observer):
         for job in self._started:
             self._measure(job)
         self._started.clear()
+
+    @cached_property
+    def _gangs(self) -> "GangDirectory":
+        return gang_directory(self._handle)
 
     def _is_wired(self, pod: Pod) -> bool:
         placement = self._cluster.placement_of(pod)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from functools import cache
 from itertools import combinations
+from pathlib import Path
 
 import networkx as nx
 
@@ -40,6 +41,18 @@ def cluster_graph(topology: Topology) -> nx.Graph[str]:
     return graph
 
 
+def write_graphml(graph: nx.Graph[str], path: Path) -> None:
+    """XML cannot hold control characters, so those in names are written as escapes."""
+
+    def legal(text: str) -> str:
+        return text if text.isprintable() else text.encode("unicode_escape").decode()
+
+    copy = nx.relabel_nodes(graph, legal)
+    for _, data in copy.nodes(data=True):
+        data.update({key: legal(value) for key, value in data.items() if isinstance(value, str)})
+    nx.write_graphml_xml(copy, path, named_key_ids=True)
+
+
 def _add_node(graph: nx.Graph[str], domain: str, node: NodeInfo, wiring: Wiring | None) -> None:
     host = node_vertex(node.name)
 
@@ -49,15 +62,17 @@ def _add_node(graph: nx.Graph[str], domain: str, node: NodeInfo, wiring: Wiring 
     inside = _inside(wiring) if wiring else _unwired(node.gpu.devices)
     graph.add_nodes_from((vertex(part), {**data, "node": node.name}) for part, data in inside.nodes(data=True))
     graph.add_edges_from((vertex(a), vertex(b), data) for a, b, data in inside.edges(data=True))
-    graph.add_node(host, kind="node", label=node.name, pods=" ".join(pod.key for pod in node.pods))
-    graph.add_edge(domain, host, link="network", **({"bandwidth": wiring.speeds.nic} if wiring else {}))
+    graph.add_node(host, kind="node", label=node.name, node=node.name, pods=" ".join(pod.key for pod in node.pods))
+    graph.add_edge(domain, host, link="network", **({"bandwidth": float(wiring.speeds.nic)} if wiring else {}))
     for index, free in enumerate(node.gpu_free):
         holders = " ".join(placement.pod.key for placement in node.placements if index in placement.gpus)
         graph.add_node(vertex(f"GPU{index}"), pods=holders, allocatedMilli=WHOLE_GPU - free)
     if clique := node.labels.get(CLIQUE):
         graph.add_node(f"clique:{clique}", kind="nvlink-domain", label=clique)
-        if wiring and wiring.switched:
-            graph.add_edge(vertex("NVSwitch"), f"clique:{clique}", link="nvlink", bandwidth=wiring.fabric_bandwidth)
+        if wiring and wiring.switched and wiring.gpu_count > 1:
+            graph.add_edge(
+                vertex("NVSwitch"), f"clique:{clique}", link="nvlink", bandwidth=float(wiring.fabric_bandwidth)
+            )
         else:
             graph.add_edge(host, f"clique:{clique}", link="nvlink")
 

@@ -54,8 +54,8 @@ _PRODUCTS = {
     "dgx-a100": r"A100.SXM4?",
     "hgx-h100": r"H100.(SXM5?|80GB.HBM3)|H200(?!.NVL)",
     "pcie-5": r"H100.(PCIE|NVL)|H200.NVL",
-    "pcie-4": r"A100.*PCIE|A10G?|A16|A30|A40|L4|L40S?",
-    "pcie-3": r"[PV]100S?.PCIE|T4|P4|P40",
+    "pcie-4": r"A100.*PCIE|NVIDIA.(A10G?|A16|A30|A40|L4|L40S?)",
+    "pcie-3": r"[PV]100S?.PCIE|Tesla.(T4|P4|P40)",
 }
 
 

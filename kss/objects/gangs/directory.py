@@ -51,7 +51,14 @@ class GangDirectory:
         self._objects = objects
         self._notes = notes
         self._gangs: dict[Hashable, Gang] = {}
+        self._top_owners: dict[Hashable, Kind] = {}
         self._by_name: dict[tuple[str, str], tuple[int, dict[tuple[str, str], Any]]] = {}
+
+    @staticmethod
+    def is_alone(pod: Pod) -> bool:
+        """A quick test: True only for a pod that is sure to get a gang of its own."""
+        named = COSCHEDULING_GROUP in pod.labels or KAI_GROUP in pod.annotations or VOLCANO_GROUP in pod.annotations
+        return not named and pod.owner is None
 
     def member(self, pod: Pod) -> Member:
         if name := pod.labels.get(COSCHEDULING_GROUP):
@@ -162,7 +169,10 @@ class GangDirectory:
         name = pod.labels.get(leader_worker_set.SET_NAME)
         if name and (workload := self._find(leader_worker_set.LeaderWorkerSet, pod.namespace, name)):
             return workload
-        top, reference, seen = None, pod.owner, set()
+        key = pod.owner and (pod.namespace, pod.owner.api_version, pod.owner.kind, pod.owner.name)
+        if key in self._top_owners:
+            return self._top_owners[key]
+        top, found, reference, seen = None, None, pod.owner, set()
         while reference and (reference.kind, reference.name) not in seen:
             seen.add((reference.kind, reference.name))
             group = reference.api_version.rpartition("/")[0]
@@ -170,6 +180,8 @@ class GangDirectory:
             found = self._index(model, group, reference.kind).get((pod.namespace, reference.name))
             top = found or _stand_in(reference)
             reference = top.metadata.controller
+        if found:
+            self._top_owners[key] = found
         return top
 
     def _find(self, model: type[KindT], namespace: str, name: str) -> KindT | None:

@@ -59,6 +59,10 @@ class Subgroup:
     def leaves(self) -> tuple["Subgroup", ...]:
         return tuple(subgroup for subgroup in self.walk() if not subgroup.children)
 
+    @cached_property
+    def total_minimum(self) -> int:
+        return sum(leaf.minimum for leaf in self.leaves)
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Gang:
@@ -86,7 +90,7 @@ class Gang:
 
     @property
     def minimum(self) -> int:
-        return sum(leaf.minimum for leaf in self.root.leaves)
+        return self.root.total_minimum
 
 
 class Member(NamedTuple):

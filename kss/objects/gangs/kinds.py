@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ GANG_WORKLOADS = {
 """The module and class of each, by API group and kind."""
 
 
+@cache
 def workload_model(group: str, kind: str) -> type[GangWorkload]:
     module, name = GANG_WORKLOADS[group, kind]
     model: type[GangWorkload] = getattr(import_module(f"{__package__}.{module}"), name)

@@ -92,6 +92,8 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         self.handle.observe(self)
 
     def pod_submitted(self, pod: Pod) -> None:
+        if self._gangs.is_alone(pod):
+            return
         gang, subgroup = self._gangs.member(pod)
         if gang.missing:
             self._without_group.add(pod)

@@ -1,7 +1,7 @@
 """The three actions that evict: who may ask, whom they may take, and which solutions stand."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -70,7 +70,10 @@ class Evictions:
     def solve(self, job: Job, plan: Plan, attempt: Attempt) -> list[Victim] | None:
         victims = (victim for victim in plan.pool.victims if not self._would_go_round(job, victim))
         solver = Solver(self._handle, self._ledger.queues, job, plan.reason, plan.judge)
-        return solver.solve(attempt, VictimOrder(self._ledger.queues, victims))
+        chosen = solver.solve(attempt, VictimOrder(self._ledger.queues, victims))
+        if solver.patience <= 0 and plan.judge is _nothing_lost:
+            job.gave_up_at = self._handle.cluster.free_gpu_milli
+        return chosen
 
     def record(self, job: Job, victims: Iterable[Victim]) -> None:
         pods = (placed.pod for victim in victims for placed in victim.placements)
@@ -84,8 +87,8 @@ class Evictions:
         return repeats or any(self._ledger.job_of(pod) is job for pod in self._evicted_now.get(victim.job, ()))
 
     def _consolidation(self, job: Job, queue: Queue, step: Step) -> Plan | None:
-        most = self._args.max_consolidation_preemptees
-        if not most or not job.gang.preemptible or step.least[GPU] > self._handle.cluster.free_gpu_milli:
+        most, idle = self._args.max_consolidation_preemptees, self._handle.cluster.free_gpu_milli
+        if not most or not job.gang.preemptible or idle < step.least[GPU] or idle <= job.gave_up_at:
             return None
         if not queue.admits(step.least, preemptible=True):
             return None
@@ -96,7 +99,7 @@ class Evictions:
             return self._pieces(islice(in_order, most if most > 0 else None))
 
         pool = self._pool(("consolidation", job if job.placed else None), movable)
-        return Plan(pool, lambda losses: not losses, f"moved to make room for {job.gang.key}")
+        return Plan(pool, _nothing_lost, f"moved to make room for {job.gang.key}")
 
     def _reclaim(self, job: Job, queue: Queue, step: Step) -> Plan | None:
         if refusal := reclaim_refusal(queue, step.request, job.gang.preemptible):
@@ -166,6 +169,10 @@ class Evictions:
                 if job.placed and job.queue and job.gang.preemptible:
                     self._running.setdefault(job.queue, []).append(job)
         return self._running
+
+
+def _nothing_lost(losses: Sequence[object]) -> bool:
+    return not losses
 
 
 def _inherited(queue: Queue, field: str, default: float) -> float:

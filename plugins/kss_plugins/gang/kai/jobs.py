@@ -93,6 +93,8 @@ class Job:
         """Why its last attempt failed."""
         self.refusal = ""
         """Why it could not reclaim."""
+        self.gave_up_at = -1
+        """The cluster's idle GPU milli when a long search for moves last failed. The next waits for more."""
         self.derived: dict[str, Any] = {}
         """What others work out from its pods and their places. It is emptied whenever those change."""
 

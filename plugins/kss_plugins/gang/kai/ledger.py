@@ -21,6 +21,7 @@ class Ledger(ClusterListener):
         self._homes: dict[Pod, tuple[Job, Leaf]] = {}
         self._numbers = itertools.count()
         self._out_of_service: dict[str, None] = {}
+        self._memberships = 0
         self._shared_out: object = None
         for node in self._cluster:
             self.node_changed(None, node)
@@ -40,6 +41,7 @@ class Ledger(ClusterListener):
         self._homes[pod] = job, leaf
         leaf.add(pod)
         job.size += 1
+        self._memberships += 1
         self._charge(job, NOTHING, asked(pod))
         if placement := self._cluster.placement_of(pod):
             self.pod_placed(placement, self._cluster.node(placement.node))
@@ -51,6 +53,7 @@ class Ledger(ClusterListener):
         leaf.pods.remove(pod)
         leaf.finished += finished
         job.size -= 1
+        self._memberships += 1
         self._charge(job, NOTHING, minus(NOTHING, asked(pod)))
         if not job.size:
             del self.jobs[job.gang]
@@ -77,7 +80,7 @@ class Ledger(ClusterListener):
 
     def share_out(self) -> None:
         """Work out fair shares afresh, if what they depend on has changed."""
-        inputs = self._capacity(), [plus(queue.allocated, queue.pending) for queue in self.queues]
+        inputs = self._capacity(), self._memberships, [plus(q.allocated, q.pending) for q in self.queues.roots]
         if inputs != self._shared_out:
             self._shared_out = inputs
             self.queues.share_out(inputs[0])

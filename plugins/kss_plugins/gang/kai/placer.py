@@ -32,6 +32,12 @@ class Placer:
             attempt.rollback(start)
         return obstacle
 
+    def may_fit(self, job: Job) -> bool:
+        """False if the job's next step is sure to fail, by its queue or by a count of free GPUs."""
+        if not (job.step and job.queue and job.queue.admits(job.step.least, job.gang.preemptible)):
+            return False
+        return self.roomy_rows(job, self._handle.cluster.table.free_gpu_milli) is not None
+
     def roomy_rows(self, job: Job, free_gpu_milli: Ints) -> Mask | None:
         """The nodes that the job's next step might use if this much were free; None if it is sure not to fit."""
         assert job.step

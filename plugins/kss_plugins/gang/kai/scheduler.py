@@ -106,6 +106,7 @@ class KaiScheduler(GroupPlugin, Observer):
 
     def explain(self, pod: Pod) -> str | None:
         self._prepare()
+        self._ledger.share_out()
         member = self._gangs.member(pod)
         if (job := self._ledger.job_of(pod)) is None:
             return misfit(member)
@@ -147,8 +148,6 @@ class KaiScheduler(GroupPlugin, Observer):
                 job.started = self.handle.clock.now - (self._latest_timestamp - job.gang.last_start_time)
             self._unexplained[job] = None
         self._running_at_start.clear()
-        if self._ledger.waiting:
-            self._ledger.share_out()
         self._evictions.refresh()
 
     def _is_ready(self, job: Job) -> bool:
@@ -157,16 +156,13 @@ class KaiScheduler(GroupPlugin, Observer):
 
     def _has_hope(self, job: Job) -> bool:
         """Whether an attempt is worth making. The first is always made, to learn what is in the way."""
-        if job.obstacle is None:
-            return True
-        assert job.step is not None
-        assert job.queue is not None
-        roomy = self._placer.roomy_rows(job, self.handle.cluster.table.free_gpu_milli) is not None
-        return roomy and job.queue.admits(job.step.least, job.gang.preemptible)
+        return job.obstacle is None or self._placer.may_fit(job)
 
     def _allocate(self) -> None:
         ready = [job for job in self._ledger.waiting if self._is_ready(job)]
         hopeful = set(filter(self._has_hope, ready))
+        if hopeful and len(ready) > 1:
+            self._ledger.share_out()
         # The others still take their turns, because a queue is ranked by its first job whether that fits or not.
         order = JobOrder(self._ledger.queues, ready if hopeful else ())
         failed: dict[Hashable, Obstacle] = {}
@@ -196,7 +192,10 @@ class KaiScheduler(GroupPlugin, Observer):
         return obstacle is None
 
     def _evict_for_waiting_jobs(self, action: Action) -> None:
-        stuck = (job for job in self._ledger.waiting if job.obstacle and not job.obstacle.final and self._is_ready(job))
+        stuck = [job for job in self._ledger.waiting if job.obstacle and not job.obstacle.final and self._is_ready(job)]
+        if not stuck:
+            return
+        self._ledger.share_out()
         failed: set[Hashable] = set()
         for job in JobOrder(self._ledger.queues, [job for job in stuck if self._evictions.plan(action, job)]):
             if (likeness := self._likeness(job)) in failed or not (plan := self._evictions.plan(action, job)):
@@ -223,7 +222,7 @@ class KaiScheduler(GroupPlugin, Observer):
     def _started(self, job: Job, was_running: bool) -> None:
         if not was_running:
             job.started = self.handle.clock.now
-        job.obstacle, job.refusal = None, ""
+        job.obstacle, job.refusal, job.gave_up_at = None, "", -1
         self._unexplained[job] = None
         self._evictions.refresh()
 

@@ -1,12 +1,13 @@
 """Finds victims whose eviction lets a job in."""
 
 from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
 from typing import TypeAlias
 
 import numpy as np
 
-from kss.framework import Attempt, Handle, Pod
-from kss_plugins.gang.kai.amounts import NOTHING, Amount, held, total
+from kss.framework import Attempt, Handle, Mask, Pod
+from kss_plugins.gang.kai.amounts import GPU, NOTHING, Amount, held, total
 from kss_plugins.gang.kai.jobs import Job
 from kss_plugins.gang.kai.order import JobOrder
 from kss_plugins.gang.kai.placer import Placer
@@ -16,11 +17,22 @@ from kss_plugins.gang.kai.victims import Victim
 Judge: TypeAlias = Callable[[Sequence[tuple[Queue, Amount]]], bool]
 """Accepts or refuses a solution by what each victim that is not placed again costs its queue."""
 
-_MOST_SOLUTIONS_JUDGED = 16
+_PATIENCE_PODS = 256
+"""The search ends once the solutions that were refused have involved this many pods."""
+
+
+class _Outcome(Enum):
+    SOLVED = auto()
+    NO_ROOM = auto()
+    REFUSED = auto()
 
 
 class Solver:
-    """Takes victims in order until the job fits, then spares all that are not in its way."""
+    """Takes victims in order until the job fits, then spares all that are not in its way.
+
+    Counting GPUs finds them at a fraction of the cost of trial evictions, which are needed only when something
+    else is in the way: CPU, a taint, an affinity, a queue's limit.
+    """
 
     def __init__(self, handle: Handle, tree: QueueTree, job: Job, reason: str, judge: Judge) -> None:
         assert job.step is not None
@@ -32,68 +44,87 @@ class Solver:
         self._queue = job.queue
         self._pods = [pod for pods in job.step.pods.values() for pod in pods]
         self._over_limit = not job.queue.admits(job.step.least, preemptible=True)
+        self._slack = handle.cluster.free_gpu_milli - job.step.least[GPU]
         self._reason = reason
         self._judge = judge
+        self.patience = _PATIENCE_PODS
+        self._taken: list[Victim] = []
+        self._free = handle.cluster.table.free_gpu_milli.copy()
+        self._lifted: set[Victim] = set()
+        self._counting_will_do = not self._over_limit
 
     def solve(self, attempt: Attempt, victims: Iterable[Victim]) -> list[Victim] | None:
-        """Leave a solution in the attempt, for the caller to commit, and return its victims."""
-        start = attempt.checkpoint()
-        free = self._cluster.table.free_gpu_milli.copy()
-        taken: list[Victim] = []
-        lifted: set[Victim] = set()
-        kept_jobs: set[Job] = set()
-        judged = 0
-        for newest in victims:
-            if newest.job in kept_jobs:
+        """Leave a solution in a fresh attempt, for the caller to commit, and return its victims."""
+        kept: set[Job] = set()
+        for newest in (victim for victim in victims if victim.job not in kept):
+            self._taken.append(newest)
+            np.add.at(self._free, newest.rows, newest.gpu_milli)
+            if (useful := self._placer.roomy_rows(self._job, self._free)) is None:
                 continue
-            taken.append(newest)
-            np.add.at(free, newest.rows, newest.gpu_milli)
-            # Counting GPUs rules out most sets of victims, at a fraction of the cost of evicting them.
-            useful = self._placer.roomy_rows(self._job, free)
-            if useful is None:
-                continue
-            lifting = [v for v in taken if v not in lifted and (self._over_limit or useful[v.rows].any())]
-            if not lifting:
-                continue
-            self._evict(attempt, lifting)
-            lifted.update(lifting)
-            if obstacle := self._placer.place(self._job, attempt):
-                if obstacle.final:
-                    break
-                continue
-            chosen = self._in_the_way(attempt, taken, lifted)
-            attempt.rollback(start)
-            if chosen and self._play_out(attempt, chosen):
+            chosen = self._by_counting() if self._counting_will_do else []
+            outcome = self._play_out(attempt, chosen) if chosen else _Outcome.NO_ROOM
+            if outcome is _Outcome.NO_ROOM:
+                self._counting_will_do = False
+                if not (chosen := self._by_trial(attempt, useful)):
+                    continue
+                outcome = self._play_out(attempt, chosen)
+            if outcome is _Outcome.SOLVED:
                 return chosen
-            attempt.rollback(start)
-            lifted.clear()
-            if (judged := judged + 1) == _MOST_SOLUTIONS_JUDGED:
-                break
             # Without the last of these victims, the next solution is a different one.
-            spared = chosen[-1] if chosen else newest
-            taken.remove(spared)
-            kept_jobs.add(spared.job)
-            np.subtract.at(free, spared.rows, spared.gpu_milli)
-        attempt.rollback(start)
+            self._taken.remove(chosen[-1])
+            np.subtract.at(self._free, chosen[-1].rows, chosen[-1].gpu_milli)
+            kept.add(chosen[-1].job)
+            self.patience -= len(self._pods) + sum(len(victim.placements) for victim in chosen)
+            if self.patience <= 0:
+                break
+        attempt.rollback()
         return None
+
+    def _by_counting(self) -> list[Victim]:
+        free = self._free.copy()
+
+        def can_stay(victim: Victim) -> bool:
+            np.subtract.at(free, victim.rows, victim.gpu_milli)
+            if self._placer.roomy_rows(self._job, free) is not None:
+                return True
+            np.add.at(free, victim.rows, victim.gpu_milli)
+            return False
+
+        return self._unspared(can_stay)
+
+    def _by_trial(self, attempt: Attempt, useful: Mask) -> list[Victim]:
+        """Empty if the job does not fit yet. The victims then stay lifted, for the next trial to build on."""
+        lifting = [v for v in self._taken if v not in self._lifted and (self._over_limit or useful[v.rows].any())]
+        self._evict(attempt, lifting)
+        self._lifted.update(lifting)
+        if not lifting or self._placer.place(self._job, attempt):
+            return []
+        used = {placement.node for placement in self._job.placements()}
+
+        def can_stay(victim: Victim) -> bool:
+            near = self._over_limit or any(placed.node in used for placed in victim.placements)
+            return not (near and victim in self._lifted) or self._put_back(attempt, victim)
+
+        chosen = self._unspared(can_stay)
+        attempt.rollback()
+        self._lifted.clear()
+        return chosen
+
+    def _unspared(self, can_stay: Callable[[Victim], bool]) -> list[Victim]:
+        """Offer each victim its place back, the most deserving first. A job that loses its core loses all."""
+        chosen: list[Victim] = []
+        ended: set[Job] = set()
+        for victim in reversed(self._taken):
+            if victim.job in ended or not can_stay(victim):
+                chosen.append(victim)
+                if victim.is_core:
+                    ended.add(victim.job)
+        return chosen[::-1]
 
     def _evict(self, attempt: Attempt, victims: Iterable[Victim]) -> None:
         for victim in victims:
             for placement in victim.placements:
                 attempt.evict(placement.pod, self._reason, self._pods[0])
-
-    def _in_the_way(self, attempt: Attempt, taken: Sequence[Victim], lifted: set[Victim]) -> list[Victim]:
-        """With the job placed, put back what still fits, the most deserving first, and return the rest."""
-        used = {placement.node for placement in self._job.placements()}
-        doomed: set[Victim] = set()
-        doomed_jobs: set[Job] = set()
-        for victim in reversed(taken):
-            near = victim in lifted and (self._over_limit or any(p.node in used for p in victim.placements))
-            if victim.job in doomed_jobs or (near and not self._put_back(attempt, victim)):
-                doomed.add(victim)
-                if victim.is_core:
-                    doomed_jobs.add(victim.job)
-        return [victim for victim in taken if victim in doomed]
 
     def _put_back(self, attempt: Attempt, victim: Victim) -> bool:
         start = attempt.checkpoint()
@@ -104,20 +135,29 @@ class Solver:
         attempt.rollback(start)
         return False
 
-    def _play_out(self, attempt: Attempt, victims: Sequence[Victim]) -> bool:
-        """Evict for good, then give the job and its victims their turns in the usual order."""
+    def _play_out(self, attempt: Attempt, victims: Sequence[Victim]) -> _Outcome:
+        """Evict, then give the job and its victims their turns in the usual order. Only a solution is kept."""
+        slack = self._slack + sum(int(victim.gpu_milli.sum()) for victim in victims)
+        if not self._judge([(victim.queue, victim.amount) for victim in victims if victim.gpu_milli.sum() > slack]):
+            return _Outcome.REFUSED
         self._evict(attempt, victims)
         evicted: dict[Job, list[Pod]] = {}
         for victim in victims:
             evicted.setdefault(victim.job, []).extend(placed.pod for placed in victim.placements)
         order = JobOrder(self._tree, [self._job, *evicted])
         placement_of = self._cluster.placement_of
+        failure = _Outcome.NO_ROOM
         for job in order:
-            obstacle = self._placer.place(job, attempt)
-            if job is self._job:
-                if obstacle:
-                    return False
-            elif not obstacle and not all(map(placement_of, evicted[job])):
-                order.add(job)
+            placed = self._placer.may_fit(job) and self._placer.place(job, attempt) is None
+            if job is self._job and not placed:
+                attempt.rollback()
+                return failure
+            if placed:
+                failure = _Outcome.REFUSED  # A victim whose turn comes first may take the room back.
+                if not all(map(placement_of, evicted.get(job, ()))):
+                    order.add(job)
         gone = [(v.queue, [placed for placed in v.placements if not placement_of(placed.pod)]) for v in victims]
-        return self._judge([(queue, total(map(held, lost))) for queue, lost in gone if lost])
+        if self._judge([(queue, total(map(held, lost))) for queue, lost in gone if lost]):
+            return _Outcome.SOLVED
+        attempt.rollback()
+        return _Outcome.REFUSED

@@ -1,0 +1,170 @@
+"""What must hold in any run, checked on random worlds by an observer that keeps its own books."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from random import Random
+
+import pytest
+
+import kss
+from kss.framework import Observer
+from kss.sim.replay.run import replay as run_replay
+from tests.plugins.gang.worlds import RACK, TOPOLOGY, ZONE, failure, gang, node, queue, scenario, within
+
+SEEDS = range(int(os.environ.get("KSS_GANG_SEEDS", 40)))
+GRACE = 60
+
+
+@dataclass
+class Asked:
+    minimum: int
+    gpus: int
+    queues: tuple[str, ...]
+    level: str
+
+
+class World:
+    def __init__(self, seed, timed, leaves=3, failures=True):
+        rng = Random(seed)
+        self.labels = {f"n{i}": {ZONE: f"z{i // 4}", RACK: f"r{i // 2}"} for i in range(rng.randint(3, 8))}
+        self.limits = {name: rng.choice([-1, -1, 6, 12]) for name in ("top0", "top1", "q0", "q1", "q2")}
+        self.parts = [TOPOLOGY, *(node(name, 4, rng.choice([4, 64]), labels) for name, labels in self.labels.items())]
+        for name, limit in self.limits.items():
+            parent = {"parentQueue": f"top{int(name[1]) % 2}"} if name.startswith("q") else {}
+            self.parts.append(queue(name, rng.choice([0, 4, 8]), limit, rng.randint(1, 3), **parent))
+        self.gangs = {}
+        for name in (f"g{i}" for i in range(rng.randint(4, 14))):
+            size, gpus, leaf = rng.randint(1, 4), rng.choice([1, 1, 2, 4]), rng.randrange(leaves)
+            minimum, level = rng.choice([size, rng.randint(1, size)]), rng.choice(["", "", RACK, ZONE])
+            self.gangs[name] = Asked(minimum, gpus, (f"q{leaf}", f"top{leaf % 2}"), level)
+            timing = {"at": rng.randrange(100), "runs": rng.randint(20, 200)} if timed else {}
+            priority = rng.choice(["train", "train", "build-preemptible", "build"])
+            constraint = within(level, rng.choice(["", RACK])) if level else None
+            self.parts.append(
+                gang(
+                    name, size, gpus, f"q{leaf}", minimum, priority, group=constraint, cpu=rng.choice([1, 2]), **timing
+                )
+            )
+        self.fails = timed and failures and rng.random() < 0.4
+        if self.fails:
+            self.parts.append(failure("n0", rng.randrange(100), 150))
+
+
+class Auditor(Observer):
+    def __init__(self, world, policy):
+        self.world, self.under_kai = world, policy == "kai"
+        self.running = {name: {} for name in world.gangs}
+        self.finished = Counter()
+        self.just_bound = set()
+        self.short_since = {}
+        self.evictions = Counter()
+        self.clock = None
+        self.bound = 0
+
+    @property
+    def now(self):
+        return self.clock.now if self.clock else 0
+
+    def attach(self, scheduler, scenario):
+        self.clock = scheduler.clock
+        scheduler.observe(self)
+
+    def pod_bound(self, placement, evaluation):
+        self.running[gang_of(placement.pod)][placement.pod.name] = placement.node
+        self.just_bound.add(gang_of(placement.pod))
+        self.bound += 1
+
+    def pod_evicted(self, placement, reason, by):
+        del self.running[gang_of(placement.pod)][placement.pod.name]
+        self.evictions[self.now, placement.pod.name] += 1
+        assert self.evictions[self.now, placement.pod.name] <= 2, "more than a move and one loss at one instant"
+
+    def pod_deleted(self, pod, placement):
+        if self.running[gang_of(pod)].pop(pod.name, None):
+            self.finished[gang_of(pod)] += 1
+
+    def pass_finished(self):
+        held = Counter()
+        for name, asked in self.world.gangs.items():
+            hosts = self.running[name].values()
+            held.update(dict.fromkeys(asked.queues, asked.gpus * len(hosts)))
+            if hosts and len(hosts) + self.finished[name] < asked.minimum:
+                assert name not in self.just_bound, f"{name} was bound below its minimum"
+                assert self.world.fails, f"{name} was left below its minimum"
+                assert not self.under_kai or self.now < self.short_since.setdefault(name, self.now) + GRACE
+            else:
+                self.short_since.pop(name, None)
+            if self.under_kai and asked.level:
+                assert len({self.world.labels[host][asked.level] for host in hosts}) <= 1, f"{name} broke its topology"
+        for name, limit in self.world.limits.items():
+            assert not self.under_kai or limit < 0 or held[name] <= limit, f"{name} passed its limit"
+        self.just_bound.clear()
+
+
+def gang_of(pod):
+    return pod.name.rpartition("-")[0]
+
+
+def run(world, timed, policy="kai", more=(), **settings):
+    auditor, settings = Auditor(world, policy), kss.Settings(policy=policy, **settings)
+    if timed:
+        return auditor, run_replay(scenario(*world.parts, *more), settings, controllers=[auditor.attach])
+    return auditor, kss.apply(scenario(*world.parts, *more), settings, observers=[auditor])
+
+
+@pytest.mark.parametrize("timed", [False, True], ids=["apply", "replay"])
+def test_kai_keeps_minimums_topologies_and_limits_without_cycling(timed):
+    auditors = [run(World(seed, timed), timed)[0] for seed in SEEDS]
+    assert all(not auditor.short_since for auditor in auditors)
+    assert sum(auditor.bound for auditor in auditors) > 5 * len(SEEDS)
+    assert not timed or sum(len(auditor.evictions) for auditor in auditors) > len(SEEDS)
+
+
+@pytest.mark.parametrize("timed", [False, True], ids=["apply", "replay"])
+def test_coscheduling_never_binds_below_the_minimum(timed):
+    backoff = {"Coscheduling": {"podGroupBackoffSeconds": 120}}  # Spares the test hours of retries.
+    worlds = [World(seed, timed) for seed in SEEDS[::3]]
+    assert sum(run(world, timed, "coscheduling", plugin_args=backoff)[0].bound for world in worlds) > 5 * len(worlds)
+
+
+@pytest.mark.parametrize("timed", [False, True], ids=["apply", "replay"])
+def test_a_failed_attempt_leaves_no_trace(timed):
+    # No node holds two of its pods, so the first ones are placed, or evict others, before one fails.
+    doomed = gang(
+        "doomed", 9, 1, "q0", priority="build-preemptible", cpu=33, **({"at": 50, "runs": 1} if timed else {})
+    )
+    for seed in SEEDS[::4]:
+        world = World(seed, timed, leaves=1, failures=False)
+        alone, disturbed = run(world, timed)[1], run(world, timed, more=[doomed])[1]
+        others = [pod for pod in disturbed.pods if not pod.name.startswith("doomed")]
+        assert list(map(outcome, others)) == list(map(outcome, alone.pods)), seed
+
+
+def outcome(pod):
+    return pod.name, pod.node, pod.gpus, getattr(pod, "finished", None)
+
+
+def test_reclaim_comes_to_rest_in_apply():
+    """One queue fills the cluster, and the others then take their shares. A fresh scheduler finds nothing to change."""
+
+    def resumed(world, result):
+        loaded, hosts = scenario(*world.parts), {pod.name: pod.node or "" for pod in result.pods}
+        return replace(loaded, pods=[replace(pod, node_name=hosts.get(pod.name, "")) for pod in loaded.pods])
+
+    settings, reclaims = kss.Settings(policy="kai"), 0
+    for seed in SEEDS:
+        world = World(seed, timed=False)
+        loaded = scenario(*world.parts)
+        first = [pod for pod in loaded.pods if world.gangs[gang_of(pod)].queues[0] == "q0"]
+        filled = kss.apply(replace(loaded, pods=first), settings)
+        shared = kss.apply(resumed(world, filled), settings, observers=[Auditor(world, "kai")])
+        reclaims += sum("reclaimed" in eviction.reason for eviction in shared.evictions)
+        assert kss.apply(resumed(world, shared), settings).evictions == [], seed
+    assert reclaims > len(SEEDS) / 4
+
+
+def test_the_cache_changes_nothing():
+    for seed in SEEDS[::8]:
+        world = World(seed, timed=True)
+        assert run(world, True)[1].pods == run(world, True, cache=False)[1].pods
