@@ -2,7 +2,7 @@
 
 import gc
 import importlib
-import importlib.util
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -57,8 +57,6 @@ def build_app(commands: Sequence[str]) -> typer.Typer:
     )
     app.callback()(_root)
     for name in commands:
-        if importlib.util.find_spec(f"kss.cli.{name}") is None:
-            continue
         module = importlib.import_module(f"kss.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
@@ -82,6 +80,8 @@ def _root(
 
 
 def _tune_process() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name must not crash a terminal that cannot show it.
     # kss multiplies no large matrices, and idle BLAS threads burn CPU.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # kss has no pydantic plugins, and looking for them reads every installed package's metadata.
