@@ -104,10 +104,11 @@ def _draw_node(axes: Axes, result: TopologyResult, colours: _JobColours) -> tupl
         box = {"boxstyle": "round,pad=0.4", "facecolor": fill, "edgecolor": _LINE}
         ink = "black" if fill in ("white", _FREE) else "white"
         axes.text(*place[vertex], _short(label), ha="center", va="center", color=ink, bbox=box)
-    speeds = {(data["link"], data["bandwidth"]) for *_, data in graph.edges(data=True) if "bandwidth" in data}
-    caption = ", ".join(
-        f"{'NVLink (green)' if link == 'nvlink' else 'PCIe'} {speed:g}" for link, speed in sorted(speeds)
-    )
+    captions = []
+    for link, name in (("nvlink", "NVLink, in green,"), ("pcie", "PCIe")):
+        if speeds := {data["bandwidth"] for *_, data in graph.edges(data=True) if data["link"] == link}:
+            captions.append(f"{name} {' or '.join(f'{speed:g}' for speed in sorted(speeds))}")
+    caption = "; ".join(captions)
     axes.text(-0.5, 3.5, f"GB/s each way: {caption}" if caption else "The wiring is unknown.", color=_OTHER_JOBS)
     axes.set(xlim=(-0.6, len(leaves) - 0.4), ylim=(-1.7, 3.7))
     return max(0.75 * len(leaves), 3), 4.8

@@ -27,6 +27,8 @@ class _Job:
 
     namespace: str
     name: str
+    minimum: int = 1
+    submitted: int = 0
     pods: dict[Pod, None] = field(default_factory=dict)
     measured_at: int = -1
     slowest: float = 1.0
@@ -82,12 +84,15 @@ class Interconnect(Observer):
             return
         gang = None if self._gangs.is_alone(pod) else self._gangs.member(pod).gang
         if gang and gang.minimum > 1:
-            job = self._gang_jobs.get(gang) or self._gang_jobs.setdefault(gang, _Job(gang.namespace, gang.name))
+            if gang not in self._gang_jobs:
+                self._gang_jobs[gang] = _Job(gang.namespace, gang.name, gang.minimum)
+            job = self._gang_jobs[gang]
         elif pod.gpu.devices > 1:
             job = _Job(pod.namespace, pod.name)
         else:
             return
         job.pods[pod] = None
+        job.submitted += 1
         self._job_of[pod] = job
 
     def pod_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
@@ -125,6 +130,8 @@ class Interconnect(Observer):
             self._rows.pop(job, None)
             return
         job.slowest = best / bandwidth
+        if len(placements) < min(job.minimum, job.submitted):
+            return  # Part of a gang would look better connected than the whole.
         self._rows[job] = {
             "namespace": job.namespace,
             "name": job.name,

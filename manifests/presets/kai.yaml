@@ -9,6 +9,6 @@ profiles:
         enabled: [{name: KaiScheduler}]
       score:
         disabled: [{name: "*"}]
-        enabled: [{name: KaiPlacement}]
+        enabled: [{name: InterPodAffinity, weight: 100}, {name: KaiPlacement}]
       selectDevices:
         enabled: [{name: KaiPlacement}]

@@ -33,6 +33,8 @@ from kss.framework import (
     gang_directory,
 )
 
+_GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+
 # At one instant, a group that was just created goes before a lone pod, and one that just failed goes after.
 _CREATED, _LONE_POD, _FAILED = range(3)
 
@@ -97,7 +99,7 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         gang, subgroup = self._gangs.member(pod)
         if gang.missing:
             self._without_group.add(pod)
-        elif gang.minimum > 1 or gang.min_resources:
+        elif gang.minimum > 1 or gang.min_resources or _GROUP_LABEL in pod.labels:
             if gang not in self._groups:
                 age = next(self._sequence) + 2.0**40 if gang.creation_time is None else gang.creation_time
                 self._groups[gang] = _Group(gang, (self.handle.clock.now, _CREATED, age))

@@ -123,6 +123,14 @@ def started_at(timestamp):
             {"system": "n0"},
             id="pods of other schedulers are left alone",
         ),
+        pytest.param(
+            [
+                *(nodes(2), queue("q", 4), queue("other", 4), gang("big", queue="other", priority="build")),
+                *(gang("a", gpus=2, on=["n0"]), gang("b", gpus=2, on=["n1"])),
+            ],
+            {"big-0": "n1", "a-0": "n0", "b-0": "n0"},
+            id="reclaim may move the pods of a queue that owes nothing",
+        ),
         pytest.param([nodes(1), pod("bare")], {"bare": "n0"}, id="with no Queue there is the chart's default"),
         pytest.param(
             [node("a-gpu"), node("b-cpu", 0), Q, gang("g", gpus=0)], {"g-0": "b-cpu"}, id="CPU pods keep off GPU nodes"
@@ -204,6 +212,10 @@ def test_reclaim_waits_for_the_minimum_runtime():
     result = replay(nodes(1), *queues, gang("loan", runs=1000), gang("claim", queue="owner", at=10, runs=50))
     assert times(result)["claim-0"] == (100, 150)
     assert times(result)["loan-0"][1] == 1150
+    assert [row["allocated"] for row in result.reports["queues"]] == [
+        round(4 * 1100 / 1150, 3),
+        round(4 * 50 / 1150, 3),
+    ]
     assert [row["gpuHours"] for row in result.reports["queues"]] == [round(4 * 1100 / 3600, 3), round(4 * 50 / 3600, 3)]
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from kss import InputError
+from kss.data import data_folder
 from tests.plugins.gang.worlds import RACK, TOPOLOGY, ZONE, apply, gang, node, nodes, pod, queue, replay, times
 
 DGX1 = {"nvidia.com/gpu.product": "Tesla-V100-SXM2-16GB"}
@@ -73,3 +74,10 @@ def test_unknown_wiring_is_noted_and_not_guessed():
 def test_bad_wiring(annotations, complaint):
     with pytest.raises(InputError, match=f"Node n0: .*{complaint}"):
         apply(nodes(1, annotations=annotations), pod("pair", 2), policy="nvlink")
+
+
+def test_the_example_shows_a_gain(cli):
+    example = data_folder() / "manifests" / "examples" / "nvlink"
+    runs = cli("compare", "-f", example, "--policy", "nvlink-blind", "--policy", "nvlink", "-o", "json").json["runs"]
+    blind, aware = (run["reports"]["meanBottleneckBandwidth"] for run in runs)
+    assert aware > blind

@@ -121,11 +121,12 @@ class DomainChoice:
         level = self._span.required
         if not self._allowed.any():
             return f"no node has the labels of every level of Topology {self._span.hierarchy.name}"
-        where = f"one {level.label}" if level.label else f"Topology {self._span.hierarchy.name}"
-        wanted = f"it needs room for {self._count} pod(s) in {where}"
+        wanted = f"it needs room for {self._count} pod(s)" + (f" in one {level.label}" if level.label else "")
         if self._room is None:
-            return f"{wanted}, and none has their resources free"
+            return f"{wanted}, and their resources are not free"
         room = level.totals(self._room * self._allowed)
+        if not level.label:
+            return f"{wanted}, and there is room for {room[0]}"
         best = int(level.domain_of[self._allowed.argmax()] if not room.any() else room.argmax())
         which = "where its other pods run" if self._pinned else "the roomiest"
         return f"{wanted}; {level.name(best)}, {which}, has room for {room[best]}"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -102,28 +102,30 @@ class Evictions:
         return Plan(pool, _nothing_lost, f"moved to make room for {job.gang.key}")
 
     def _reclaim(self, job: Job, queue: Queue, step: Step) -> Plan | None:
+        running = self._preemptible()
+        if len(running) == (queue in running):
+            job.refusal = ""
+            return None
         if refusal := reclaim_refusal(queue, step.request, job.gang.preemptible):
             job.refusal = refusal
             return None
-        debtors = {}
-        for other in self._preemptible():
+        # A victim that finds another place costs its queue nothing. For other jobs, consolidation has tried that.
+        may_move = not job.gang.preemptible and step.least[GPU] <= self._handle.cluster.free_gpu_milli
+        min_runtimes, owed = {}, False
+        for other in running:
             if other is not queue:
                 ours, theirs = queue.rivals(other)
-                if owes(theirs, theirs.allocated, ours, plus(ours.allocated, step.request)):
-                    debtors[other] = self._reclaim_min_runtime(other, theirs)
-        others = any(other is not queue for other in self._preemptible())
-        job.refusal = "no other queue is over its share" if others and not debtors else ""
-        pool = self._pool(
-            ("reclaim", *debtors.items()),
-            lambda: (
-                victim
-                for other, runtime in debtors.items()
-                for victim in self._unshielded(self._preemptible()[other], runtime)
-            ),
-        )
-        if debtors and not pool.victims:
+                is_over = owes(theirs, theirs.allocated, ours, plus(ours.allocated, step.request))
+                owed |= is_over
+                if is_over or may_move:
+                    min_runtimes[other] = self._reclaim_min_runtime(other, theirs)
+        unshielded = (self._unshielded(running[other], runtime) for other, runtime in min_runtimes.items())
+        pool = self._pool(("reclaim", *min_runtimes.items()), lambda: chain.from_iterable(unshielded))
+        if not owed:
+            job.refusal = "no other queue is over its share"
+        elif not pool.victims:
             job.refusal = "the jobs that it could evict have not had their minimum runtime"
-        elif debtors:
+        else:
             job.refusal = "what other queues hold over their share would not make room for it"
         allocated = {other: other.allocated for other in self._ledger.queues}
         multiplier = self._args.reclaimer_saturation_multiplier

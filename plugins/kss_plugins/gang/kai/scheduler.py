@@ -88,8 +88,9 @@ class KaiScheduler(GroupPlugin, Observer):
                 self._stale_at.setdefault(job, self.handle.clock.now + self.args.staleness_grace_period_seconds)
 
     def pass_finished(self) -> None:
-        self._usage.sample(self.handle.clock.now)
-        if not self.handle.timed:
+        if self.handle.timed:
+            self._sample_usage()
+        else:
             self._bring_reasons_up_to_date()
 
     def schedule_groups(self) -> None:
@@ -106,7 +107,6 @@ class KaiScheduler(GroupPlugin, Observer):
 
     def explain(self, pod: Pod) -> str | None:
         self._prepare()
-        self._ledger.share_out()
         member = self._gangs.member(pod)
         if (job := self._ledger.job_of(pod)) is None:
             return misfit(member)
@@ -125,9 +125,12 @@ class KaiScheduler(GroupPlugin, Observer):
         return str(Waiting(job))
 
     def report(self) -> Mapping[str, Any]:
+        self._sample_usage()
+        return {"queues": self._usage.table(self.handle.timed)}
+
+    def _sample_usage(self) -> None:
         self._ledger.share_out()
         self._usage.sample(self.handle.clock.now)
-        return {"queues": self._usage.table(self.handle.timed)}
 
     def _adopt(self, pod: Pod, member: Member) -> Job | None:
         if problem := misfit(member):
@@ -148,6 +151,7 @@ class KaiScheduler(GroupPlugin, Observer):
                 job.started = self.handle.clock.now - (self._latest_timestamp - job.gang.last_start_time)
             self._unexplained[job] = None
         self._running_at_start.clear()
+        self._ledger.share_out()
         self._evictions.refresh()
 
     def _is_ready(self, job: Job) -> bool:
@@ -161,8 +165,6 @@ class KaiScheduler(GroupPlugin, Observer):
     def _allocate(self) -> None:
         ready = [job for job in self._ledger.waiting if self._is_ready(job)]
         hopeful = set(filter(self._has_hope, ready))
-        if hopeful and len(ready) > 1:
-            self._ledger.share_out()
         # The others still take their turns, because a queue is ranked by its first job whether that fits or not.
         order = JobOrder(self._ledger.queues, ready if hopeful else ())
         failed: dict[Hashable, Obstacle] = {}
@@ -193,9 +195,6 @@ class KaiScheduler(GroupPlugin, Observer):
 
     def _evict_for_waiting_jobs(self, action: Action) -> None:
         stuck = [job for job in self._ledger.waiting if job.obstacle and not job.obstacle.final and self._is_ready(job)]
-        if not stuck:
-            return
-        self._ledger.share_out()
         failed: set[Hashable] = set()
         for job in JobOrder(self._ledger.queues, [job for job in stuck if self._evictions.plan(action, job)]):
             if (likeness := self._likeness(job)) in failed or not (plan := self._evictions.plan(action, job)):

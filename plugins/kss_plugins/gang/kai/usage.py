@@ -3,51 +3,50 @@
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 from kss.framework import WHOLE_GPU, Handle
 from kss_plugins.gang.kai.amounts import GPU, in_queue_units
 from kss_plugins.gang.kai.queues import Queue, QueueTree
 
 
 class Usage:
-    """Follows how many GPUs each queue holds over time."""
+    """Follows each queue's fair share, allocation and demand of GPUs over time."""
 
     def __init__(self, tree: QueueTree) -> None:
         self._tree = tree
+        self._start: float | None = None
         self._since = 0.0
-        self._held: dict[Queue, float] = {}
-        self._peak: dict[Queue, float] = dict.fromkeys(tree, 0)
-        self._milli_seconds: dict[Queue, float] = dict.fromkeys(tree, 0)
+        self._latest = np.zeros((len(tree.by_name), 3))
+        self._peak = self._latest.copy()
+        self._seconds = self._latest.copy()
         self.evictions: Counter[Queue] = Counter()
 
     def sample(self, now: float) -> None:
-        for queue, milli in self._held.items():
-            self._milli_seconds[queue] += milli * (now - self._since)
-        self._since, self._held = now, {queue: queue.allocated[GPU] for queue in self._tree}
-        for queue, milli in self._held.items():
-            self._peak[queue] = max(self._peak[queue], milli)
+        if self._start is None:
+            self._start = now
+        self._seconds += self._latest * (now - self._since)
+        milli = [(queue.fair_share[GPU], queue.allocated[GPU], queue.demand[GPU]) for queue in self._tree]
+        self._since, self._latest = now, np.array(milli).reshape(-1, 3) / WHOLE_GPU
+        self._peak = np.maximum(self._peak, self._latest)
 
     def table(self, timed: bool) -> list[dict[str, Any]]:
-        """In GPUs; None is unlimited."""
-        return [self._row(queue) | (self._history(queue) if timed else {}) for queue in self._tree]
-
-    def _row(self, queue: Queue) -> dict[str, Any]:
-        amounts = {
-            "quota": queue.quota,
-            "limit": queue.limit,
-            "fairShare": queue.fair_share,
-            "allocated": queue.allocated,
-            "demand": queue.demand,
-        }
-        return {
-            "name": queue.name,
-            "parent": queue.parent.name if queue.parent else None,
-            **{name: in_queue_units(amount, GPU) for name, amount in amounts.items()},
-            "evictedPods": self.evictions[queue],
-        }
-
-    def _history(self, queue: Queue) -> dict[str, float]:
-        gpu_hours = self._milli_seconds[queue] / WHOLE_GPU / 3600
-        return {"peakAllocated": self._peak[queue] / WHOLE_GPU, "gpuHours": round(gpu_hours, 3)}
+        """In GPUs, with None for unlimited. A timed run gives means over its length, and any other its last state."""
+        length = self._since - (self._start or 0) if timed else 0
+        figures = (self._seconds / length if length else self._latest).round(3).tolist()
+        peaks, hours = self._peak[:, 1].tolist(), (self._seconds[:, 1] / 3600).round(3).tolist()
+        return [
+            {
+                "name": queue.name,
+                "parent": queue.parent.name if queue.parent else None,
+                "quota": in_queue_units(queue.quota, GPU),
+                "limit": in_queue_units(queue.limit, GPU),
+                **dict(zip(("fairShare", "allocated", "demand"), figures[index], strict=True)),
+                "evictedPods": self.evictions[queue],
+                **({"peakAllocated": peaks[index], "gpuHours": hours[index]} if timed else {}),
+            }
+            for index, queue in enumerate(self._tree)
+        ]
 
 
 def note_oversubscription(tree: QueueTree, handle: Handle) -> None:
