@@ -68,7 +68,7 @@ def test_odd_names_stay_text(cli, tmp_path):
     ("arguments", "complaint"),
     [
         (["-f", GANGS, "b"], "there is no node 'b'"),
-        (["--wiring", "dgx-1"], "Did you mean 'dgx-1-v100'?"),
+        (["--wiring", "dgx-1"], "Choose from: dgx-1-v100"),
         (["--wiring", "pcie-4", "-f", GANGS], "Leave out -f"),
     ],
 )

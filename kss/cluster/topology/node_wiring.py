@@ -6,7 +6,7 @@ from functools import cache
 from kss.cluster.topology.nvidia_smi import parse_matrix
 from kss.cluster.topology.presets import PRESETS, preset_for, preset_wiring
 from kss.cluster.topology.wiring import Wiring
-from kss.errors import InputError, suggest
+from kss.errors import InputError
 from kss.objects.documents import Source
 from kss.objects.gpu import NVIDIA_PRODUCT
 from kss.objects.keys import read_key
@@ -47,7 +47,7 @@ def read_wiring(text: str, gpu_count: int, speeds_of: str | None = None) -> Wiri
     if len(text.split()) > 1:
         return parse_matrix(text, PRESETS[speeds_of].speeds if speeds_of else _ASSUMED_SPEEDS)
     if (name := text.strip()) not in PRESETS:
-        raise InputError(f"there is no preset {name!r}. {suggest(name, PRESETS)}")
+        raise InputError(f"there is no preset {name!r}. Choose from: {', '.join(PRESETS)}.")
     return preset_wiring(name, min(gpu_count, PRESETS[name].most_gpus))
 
 

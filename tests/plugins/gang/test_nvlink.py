@@ -66,7 +66,7 @@ def test_unknown_wiring_is_noted_and_not_guessed():
 @pytest.mark.parametrize(
     ("annotations", "complaint"),
     [
-        ({"kss.io/gpu-topology": "dgx-a10"}, "Did you mean 'dgx-a100'"),
+        ({"kss.io/gpu-topology": "dgx-a10"}, "no preset 'dgx-a10'"),
         ({"kss.io/gpu-topology": "GPU0 GPU1\nGPU0 X PIX\nGPU1 PIX X"}, "describes 2 GPUs, but the node has 4"),
         ({"kss.io/gpu-topology": "pcie-4", "kss.io/nic-bandwidth": "100Gb"}, "write GB/s"),
     ],
