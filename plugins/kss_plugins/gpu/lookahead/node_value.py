@@ -25,7 +25,7 @@ class LookaheadArgs(PluginArgs):
     shortfall_weight: float = Field(default=10, ge=0, le=1000)
     shortfall_cover: float = Field(default=0.7, gt=0, le=1000)
     memory_headroom: float = Field(default=1.5, ge=0, le=1000)
-    multi_gpu_weight: float = Field(default=0.1, ge=0, le=1000)
+    multi_gpu_weight: float = Field(default=0.15, ge=0, le=1000)
 
 
 class _Devices(NamedTuple):
