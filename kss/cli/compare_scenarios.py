@@ -49,5 +49,5 @@ def run_scenarios(
 
         return scenarios_view(comparison)
 
-    warn(dict.fromkeys([*comparison.notes, *(note for run in comparison.runs for note in run.notes)]))
+    warn(comparison.all_notes())
     emit(comparison, output, view)

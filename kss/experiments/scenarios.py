@@ -28,6 +28,9 @@ class ScenarioComparison(Result):
     notes: list[Note]
     """On the reading of the input. Each run has its own as well."""
 
+    def all_notes(self) -> list[Note]:
+        return list(dict.fromkeys([*self.notes, *(note for run in self.runs for note in run.notes)]))
+
 
 class _Variant(NamedTuple):
     name: str

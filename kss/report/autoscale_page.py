@@ -49,7 +49,8 @@ def _charts(service: ServiceResult, number: int, label: str, x: list[float]) -> 
     timeline, line = service.timeline, partial(Line, x=x)
 
     def chart(name: str, title: str, unit: str, *lines: Line, caption: str = "") -> LineChart:
-        return LineChart(f"service_{number}_{name}", title, label, unit, lines, caption)
+        top = max((value or 0 for each in lines for value in each.y), default=0) or 1
+        return LineChart(f"service_{number}_{name}", title, label, unit, lines, caption, y_range=(0, 1.05 * top))
 
     offered = line("Offered", y=timeline.offered_per_second)
     capacity = line("Capacity of ready replicas", y=timeline.capacity_per_second, step=True)

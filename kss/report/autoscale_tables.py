@@ -39,7 +39,7 @@ def describe_run(result: AutoscaleResult) -> str:
     start = datetime.fromisoformat(result.start)
     chosen = [f"policy {result.settings.policy}", f"seed {result.settings.seed}"]
     chosen += [f"{name}={value}" for name, value in result.options.items()]
-    return f"{seconds(result.duration_seconds)} from {start:%Y-%m-%d %H:%M}; {', '.join(chosen)}."
+    return f"{seconds(result.duration_seconds)} from {start:%Y-%m-%d %H:%M %Z}; {', '.join(chosen)}."
 
 
 def describe_score(result: AutoscaleResult) -> str:

@@ -17,7 +17,7 @@ def scenarios_view(comparison: ScenarioComparison) -> RenderableType:
 
 def scenarios_page(comparison: ScenarioComparison) -> Page:
     runs, names = comparison.runs, _names(comparison)
-    notes = dict.fromkeys(note.message for holder in (comparison, *runs) for note in holder.notes)
+    notes = dict.fromkeys(note.message for note in comparison.all_notes())
     costs = BarChart(
         "cost", "Cost", "Cost", names, [Bars("Cost", [run.summary.total_cost for run in runs])], show=number(2)
     )

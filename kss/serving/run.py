@@ -119,8 +119,9 @@ class _Run:
                 progress(done, len(ends))
 
         services = [self._close(sampler, ends) for sampler in samplers]
-        for pod in scheduler.pending:
-            scheduler.notes.add(f"Still pending at the end: {scheduler.why_pending(pod)}", pod)
+        if round(self._bill.nodes.level) == len(scheduler.cluster):  # Otherwise their nodes may be booting.
+            for pod in scheduler.pending:
+                scheduler.notes.add(f"Still pending at the end: {scheduler.why_pending(pod)}", pod)
         nodes, ready_nodes, pending = map(list, zip(*counts, strict=True))
         weights = simulation_spec(scheduler.objects).score_weights
         return AutoscaleResult(

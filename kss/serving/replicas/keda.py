@@ -72,7 +72,7 @@ class Keda:
         levels = zip(self._polled, self._gauges, strict=True)
         if not self._gauges or any(value is not None and value > gauge.activation for value, gauge in levels):
             self._last_active = now
-            if service.replicas < max(1, spec.min_replica_count):
+            if service.replicas in (0, spec.idle_replica_count):
                 service.scale(max(1, spec.min_replica_count))
         elif None in self._polled:
             if spec.fallback and service.replicas == 0:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,12 +52,11 @@ def poisson_times(rate: Rate, duration: float, random: np.random.Generator) -> I
     Candidates are drawn at the stretch's highest rate and kept in proportion to the rate at their instant.
     Unlike drawing each gap from the current rate, that is exact through a shock after a quiet spell.
     """
-    stretches = max(1, math.ceil(rate.ceiling(0, duration) * duration / _REQUESTS_A_DRAW))
-    for index in range(stretches):
-        start, end = duration * index / stretches, duration * (index + 1) / stretches
-        ceiling = rate.ceiling(start, end)
-        times = np.sort(random.uniform(start, end, random.poisson(ceiling * (end - start))))
-        yield times[random.random(len(times)) * ceiling < rate.at(times)]
+    for first, last, ceiling, _ in rate.pieces(duration):
+        stretches = math.ceil(ceiling * (last - first) / _REQUESTS_A_DRAW)
+        for start, end in pairwise(np.linspace(first, last, stretches + 1)):
+            times = np.sort(random.uniform(start, end, random.poisson(ceiling * (end - start))))
+            yield times[random.random(len(times)) * ceiling < rate.at(times)]
 
 
 class Stream:

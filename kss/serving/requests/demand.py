@@ -23,6 +23,8 @@ from kss.serving.specs.simulation import DEFAULT_START, simulation_spec
 from kss.serving.specs.traffic import Traffic
 
 _DEFAULT_DURATION = 3600.0
+_GIVEN_TRACE = "RequestTrace"
+"""The kind under which a request trace given with `-f` is loaded."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,9 @@ class Demand:
     def __init__(self, objects: Objects, seed: int, notes: Notes) -> None:
         self._seed, self._notes = seed, notes
         self._offers = [_read_offer(*found, objects, notes) for found in located(objects, Traffic)]
+        if not any((trace := offer.traffic.spec.load.trace) and not trace.file for offer in self._offers):
+            for given in objects.documents(Traffic.API_GROUP, _GIVEN_TRACE):
+                notes.add(f"{given.source.file} is not replayed. Add a Traffic with load: {{trace: {{}}}}.")
         simulation = simulation_spec(objects)
         traces = [offer.trace for offer in self._offers if offer.trace]
         first = min((trace.times.min() for trace in traces if trace.dated), default=DEFAULT_START.timestamp())
@@ -95,12 +100,12 @@ class Demand:
     def _rate(self, offer: _Offer) -> Rate:
         midnight = self.start.replace(hour=0, minute=0, second=0, microsecond=0)
         rate = offer.traffic.spec.load.rate((self.start - midnight).total_seconds(), self.duration)
-        self._expect(rate.mean(self.duration) * self.duration, offer)
+        self._expect(sum(piece.mean * (piece.end - piece.start) for piece in rate.pieces(self.duration)), offer)
         return rate
 
     def _expect(self, requests: float, offer: _Offer) -> None:
         self._expected += requests
-        limits.REQUESTS.check(round(self._expected), offer.source.at("load"))
+        limits.REQUESTS.check(round(min(self._expected, 1e18)), offer.source.at("load"))
 
 
 def _read_offer(traffic: Traffic, source: Source, objects: Objects, notes: Notes) -> _Offer:
@@ -112,7 +117,7 @@ def _read_offer(traffic: Traffic, source: Source, objects: Objects, notes: Notes
     trace = traffic.spec.load.trace
     if trace is None:
         return _Offer(traffic, source, None)
-    given = objects.documents(Traffic.API_GROUP, "RequestTrace")
+    given = objects.documents(Traffic.API_GROUP, _GIVEN_TRACE)
     if trace.file:
         file = read_text(Path(source.file).parent / trace.file)
     elif len(given) == 1:

@@ -89,11 +89,11 @@ class RequestQueue:
     def advance(self, until: float, arrivals: list[Request]) -> None:
         """Take the arrivals, which are in time order and none later than `until`, and serve up to that time."""
         waiting, slots, start, dispatch = self.waiting, self._slots, self._start, self._dispatch
-        max_length, one_at_a_time = self.rules.max_length, self.rules.batch_size == 1
+        max_length, timeout, one_at_a_time = self.rules.max_length, self.rules.timeout, self.rules.batch_size == 1
         refused = []
         for request in arrivals:
             now = request[0]
-            if waiting:
+            if waiting and (slots[0][0] <= now or waiting[0][0] + timeout < now):
                 dispatch(now)
             if not waiting:
                 if one_at_a_time and slots[0][0] <= now:

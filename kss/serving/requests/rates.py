@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,18 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 
+class Piece(NamedTuple):
+    start: float
+    end: float
+    ceiling: float
+    mean: float
+
+
 class Rate(Protocol):
     def at(self, times: Floats) -> Floats: ...
 
-    def ceiling(self, start: float, end: float) -> float:
-        """A rate that is not exceeded between the two times."""
-
-    def mean(self, duration: float) -> float:
-        """The mean rate from time 0."""
+    def pieces(self, duration: float) -> list[Piece]:
+        """The time from 0, cut so that each piece's ceiling is close to its rates."""
 
 
 class Polyline:
@@ -30,13 +34,13 @@ class Polyline:
     def at(self, times: Floats) -> Floats:
         return np.asarray(np.interp(times, self._times, self._rates))
 
-    def ceiling(self, start: float, end: float) -> float:
-        corners = self._rates[(self._times >= start) & (self._times <= end)]
-        return float(max(self.at(np.array([start, end])).max(), corners.max(initial=0)))
-
-    def mean(self, duration: float) -> float:
+    def pieces(self, duration: float) -> list[Piece]:
         edges = np.unique(np.clip([0, *self._times, duration], 0, duration))
-        return float(np.diff(edges) @ self.at((edges[:-1] + edges[1:]) / 2)) / duration
+        starts, ends = edges[:-1], edges[1:]
+        # Read just inside each piece, because a step has two rates at its edge.
+        first, last = self.at(np.nextafter(starts, ends)), self.at(np.nextafter(ends, starts))
+        rows = np.column_stack([starts, ends, np.maximum(first, last), (first + last) / 2])
+        return [Piece(*row) for row in rows.tolist()]
 
 
 @dataclass(frozen=True)
@@ -51,12 +55,10 @@ class Wave:
         rise: Floats = (1 - np.cos(2 * math.pi * times / self.period)) / 2
         return self.low + (self.high - self.low) * rise
 
-    def ceiling(self, start: float, end: float) -> float:
-        return self.high
-
-    def mean(self, duration: float) -> float:
+    def pieces(self, duration: float) -> list[Piece]:
         angle = 2 * math.pi * duration / self.period
-        return self.low + (self.high - self.low) * (1 - math.sin(angle) / angle) / 2
+        ceiling = float(self.at(np.array([min(duration, self.period / 2)]))[0])
+        return [Piece(0, duration, ceiling, self.low + (self.high - self.low) * (1 - math.sin(angle) / angle) / 2)]
 
 
 def steps(initial: float, changes: Sequence[tuple[float, float, float]]) -> Polyline:

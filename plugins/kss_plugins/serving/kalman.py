@@ -7,8 +7,8 @@ from pydantic import Field
 from kss.framework import Duration, Estimate, Observation, PluginArgs, Scaler
 from kss_plugins.serving.filters import SMOOTHING, LevelFilter, SlopeFilter
 
-_SATURATED = 0.75
-"""If inference time grows by this share of the growth in replicas, more of them bring next to nothing."""
+_SATURATED = 0.5
+"""Stop adding replicas once inference time surely grows at over this share of the rate at which they do."""
 
 
 class Kalman(Scaler):
@@ -81,8 +81,10 @@ class Kalman(Scaler):
             return
         replicas = max(1, seen.ready_replicas)
         if time.has_value and replicas != self._measured_at_replicas:
-            # The slope can lie anywhere from 0, with cores to spare, to time / replicas, with none.
-            time.move(replicas - self._measured_at_replicas, (measured / replicas) ** 2 / 4)
+            # The slope lies between 0, with cores to spare, and time / replicas, with none. One step shows too little
+            # through the noise, so the slope may cross a fifth of that range a replica, and several steps tell.
+            added = replicas - self._measured_at_replicas
+            time.move(added, abs(added) * (measured / replicas / 5) ** 2)
         self._measured_at_replicas = replicas
         time.add(measured, noise)
 
