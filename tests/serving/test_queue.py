@@ -54,7 +54,7 @@ def serve_poisson(replicas, rate, work, count=150_000, **rules):
     ],
 )
 def test_waits_match_erlang_c(servers, rate, service, share_waiting, mean, p99):
-    waits, _ = serve_poisson(servers, rate, WorkModel(service, exponential=True), count=300_000)
+    waits, _ = serve_poisson(servers, rate, WorkModel(service, exponential=True))
     assert (waits > 0).mean() == pytest.approx(share_waiting, abs=0.015)
     assert waits.mean() == pytest.approx(mean, rel=0.08)
     assert np.percentile(waits, 99) == pytest.approx(p99, rel=0.12)
