@@ -30,7 +30,7 @@ from kss.objects.selectors import LabelSelector, NodeSelector, NodeSelectorTerm,
 _UNMODELLED = frozenset({
     "ephemeralContainers", "hostname", "hostnameOverride", "generation", "resourceVersion", "name", "status",
     "volumeMounts", "volumeDevices", "resizePolicy", "restartPolicyRules", "restartPolicy", "hostIPC", "hostIP",
-    "claims", "templateGeneration", "runtimeHandlers", "completionTime",
+    "claims", "templateGeneration", "runtimeHandlers", "completionTime", "markUnschedulable", "displayName",
 })  # fmt: skip
 # kss models every field of these, so any stranger in them is a mistake.
 _COMPLETE_MODELS = (

@@ -11,6 +11,7 @@ from kss.inputs import checks, limits, simon
 from kss.inputs.admission import Admission
 from kss.inputs.claims import with_default_class
 from kss.inputs.formats import Trace
+from kss.inputs.gpu_groups import with_shared_devices
 from kss.inputs.kinds import NODE, POD, screen
 from kss.inputs.lint import Linter, closest
 from kss.inputs.manifests import FINISHED_PHASES, PodHead, PodReader, read_node
@@ -18,6 +19,7 @@ from kss.inputs.owners import Identity, identity
 from kss.inputs.sources import Reader
 from kss.inputs.workloads.expansion import EXPANDERS, Controllers
 from kss.objects.documents import Document, Objects, Source
+from kss.objects.gangs.kinds import GANG_OBJECTS, gang_model
 from kss.objects.node import Node
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
@@ -106,7 +108,7 @@ class _Loader:
             pods = self._make_pods(batch, admission, everything)
             everything += pods
             if batch is batches[0]:
-                scenario.pods = simon.with_times(pods)
+                scenario.pods = with_shared_devices(simon.with_times(pods), scenario.nodes)
             else:
                 scenario.apps.append(pods)
         limits.PODS.check(len(everything), "the input")
@@ -145,6 +147,8 @@ class _Loader:
                     batch.nodes.append(read_node(document, self._linter, scenario.notes))
                 elif kind != POD:
                     scenario.objects.add(document)
+                if kind in GANG_OBJECTS:
+                    self._linter.check(document.parse(gang_model(*kind)), document.source)
                 if kind == POD or kind in EXPANDERS:
                     batch.pod_sources.append(document)
         return batch

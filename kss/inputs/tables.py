@@ -191,7 +191,7 @@ class Table:
             for row in reader:
                 line = header.line + reader.line_num
                 if len(row) != width or not row[0] or row[0][0] == "#":
-                    if not any(map(str.strip, row)) or row[0].startswith("#"):
+                    if not any(map(str.strip, row)) or _is_remark(row, width):
                         continue
                     row = self._fitted(row, line)
                 self._lines.append(line)
@@ -245,6 +245,11 @@ class Table:
         chunks = (chunk for column in self._columns.values() for chunk in column)
         cells = {cell.strip() for chunk in chunks for cell in chunk.split(_CELL_END) if "." in cell or "," in cell}
         return {mark for readings in map(_readings, cells) if len(readings) == 1 for mark in readings}
+
+
+def _is_remark(row: list[str], width: int) -> bool:
+    """A full row may well start with a name like #12, or with a spreadsheet's #REF!."""
+    return row[0].startswith("#") and (len(row) != width or row[0][1:2] in ("", " ", "#"))
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -137,6 +137,7 @@ def with_container(**fields):
         ([pod(requests={"memory": "512m"})], "memory: 512m is 512 thousandths of a byte. Did you mean 512Mi?"),
         ([pod(requests={"gpu": 1})], "Did you mean 'nvidia.com/gpu'?"),
         (["sn,cpu_milli,memory_mib,gpu,model"], "no rows to use"),
+        (["{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, spec: {minMembers: 4}}"], "mean 'minMember'?"),
         ([pod(runtimeClassName="kata")], "no RuntimeClass 'kata'"),
         ([node(), pod("a", nodeName="node", requests={"cpu": 5})], "over-committed: its pods hold 5 cpu of its 4"),
         ([node(), pod("a", nodeName="node", requests={"nvidia.com/gpu": 1})], "hold 1 GPUs of its 0"),

@@ -51,6 +51,10 @@ def test_a_doubtful_cell_is_refused_with_its_place(rows, message):
         table("name;cpu_milli;share\n" + rows).integers("cpu_milli")
 
 
+def test_a_full_row_is_never_taken_for_a_remark():
+    assert table("name,cpu_milli,share\n#12,1,1\n#REF!,1,1\n# a, b, c\n#end").names("name") == ["#12", "#REF!"]
+
+
 def test_a_repeated_column_is_refused():
     with pytest.raises(InputError, match="two columns named 'share'"):
         table("name,cpu_milli,share,Share\na,1,1,2").numbers("share")
