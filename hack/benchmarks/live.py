@@ -49,8 +49,8 @@ def real_rate(nodes: list[Json], pods: list[Json]) -> float:
         log = PodLog(client)
         with log.watch:
             plane.start_scheduler(with_stock_profile({"profiles": [{"schedulerName": "default-scheduler"}]}))
-            early = log.watch.until(lambda: len(log.nodes), "the first binding")
-            started = time.perf_counter()
+            log.watch.until(lambda: log.nodes, "the first binding")
+            early, started = len(log.nodes), time.perf_counter()
             log.watch.until(lambda: len(log.nodes) == len(pods), "the last binding")
             seconds = time.perf_counter() - started
         before = _children_cpu()

@@ -74,7 +74,8 @@ class Fixtures:
         if kind is kinds.SERVICE and not manifest["spec"]["selector"]:
             return
         if kind in kinds.SHARED and self._client.find(kind.path_of(manifest)):
-            self._notes.add(f"The cluster already has {kind.name} {_name(manifest)}, so both sides use that one.")
+            if kind is not kinds.NAMESPACE or manifest["metadata"]["labels"]:
+                self._notes.add(f"The cluster already has {kind.name} {_name(manifest)}, so both sides use that one.")
             return
         # A volume with no status is in the phase that its controller would give it.
         status = manifest.pop("status", None) or ({"phase": "Available"} if kind is kinds.VOLUME else None)

@@ -99,7 +99,8 @@ class _Generator:
             for app in self._dice.sample(_APPS, 2)
         ]
         return [
-            *(manifest_of("v1", "Namespace", {"name": name, "labels": {"tier": name}}) for name in _NAMESPACES),
+            *(manifest_of("v1", "Namespace", {"name": name, "labels": {"tier": name}}) for name in _NAMESPACES[1:]),
+            manifest_of("v1", "Namespace", {"name": "default"}),
             *classes,
             *budgets,
             manifest_of("node.k8s.io/v1", "RuntimeClass", {"name": "fuzz-vm"}, handler="vm", overhead=overhead),

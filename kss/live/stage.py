@@ -14,11 +14,11 @@ from kss.live.fixtures import Fixtures
 from kss.live.fleet import Fleet
 from kss.live.kinds import CLAIM, NODE, POD, POD_CLASSES, SUPPORTING, VOLUME, Json
 from kss.live.outgoing import pin, pod_manifest
-from kss.live.pod_log import Failure, PodLog
-from kss.live.sandbox import RUN_LABEL, Sandbox
+from kss.live.pod_log import PodLog
+from kss.live.sandbox import Sandbox
 from kss.live.snapshot import as_document, readable
-from kss.live.volumes import complete_bindings
-from kss.live.waiting import wait_for
+from kss.live.volumes import complete_bindings, portable
+from kss.live.waiting import timed_out, wait_for
 from kss.objects.documents import Document, Objects, Source, validate
 from kss.objects.node import Node
 from kss.objects.notes import Notes
@@ -153,7 +153,7 @@ class Stage:
             for each in self._given.documents(kind.group, kind.name)
         ]
         changed = [
-            Document(_portable(each.body), each.source)
+            Document(portable(each.body), each.source)
             for each in stored
             if each.kind in storage and self._sandbox.owns(each.body)
         ]
@@ -230,60 +230,48 @@ class Stage:
         created = self._create(manifest)
         uid = created["metadata"]["uid"]
         what = f"the scheduler {profile!r} to decide on pod {pod.key} (does the cluster run one of that name?)"
-        self._await(pod, lambda: uid in log.nodes or uid in log.failures, what)
+        if not self._comes_true(lambda: uid in log.nodes or uid in log.failures, pod, self._client.timeout):
+            raise timed_out(what, self._client.timeout)
         failure = log.watch.read(lambda: log.failures.get(uid))
         if failure and not failure.nominated:
             self._discard(created)
             return Verdict(None, failure.message)
-        victims = self._see_out_victims(pod, uid, failure) if failure else ()
-        node = log.watch.read(lambda: log.nodes[uid])
-        self._adopt(self._record(pod, node), created)
+        victims = self._see_out_victims(pod, uid) if failure else ()
+        if node := log.watch.read(lambda: log.nodes.get(uid)):
+            self._adopt(self._record(pod, node), created)
+        else:
+            self._notes.add("The real scheduler preempted for some pods and then did not bind them.", pod)
+            self._discard(created)
         return Verdict(failure.nominated, failure.message, victims) if failure else Verdict(node)
 
-    def _await(self, pod: Pod, done: Callable[[], bool], what: str) -> None:
-        watch = self._log.watch
-        if not pod.spec.volumes:
-            watch.until(done, what)
-            return
-
-        def done_or_helped() -> bool:
-            if not (finished := watch.holds_within(done, _BINDING_PATIENCE)):
+    def _comes_true(self, done: Callable[[], bool], pod: Pod, seconds: float) -> bool:
+        """Wait for something to happen to a pod, and meanwhile complete the volume bindings that it may wait for."""
+        deadline = time.monotonic() + seconds
+        while not self._log.watch.holds_within(done, _BINDING_PATIENCE):
+            if time.monotonic() > deadline:
+                return False
+            if pod.spec.volumes:
                 complete_bindings(self._sandbox)
-            return finished
+        return True
 
-        wait_for(done_or_helped, what, self._client.timeout)
-
-    def _see_out_victims(self, pod: Pod, uid: str, failure: Failure) -> tuple[str, ...]:
-        """Wait until a pod that preempted is bound, and name those that went for it."""
+    def _see_out_victims(self, pod: Pod, uid: str) -> tuple[str, ...]:
+        """Name the pods that go for one that preempted, until it is bound or nothing more happens."""
         log = self._log
-        victims: dict[str, Json] = {}
+        victims: set[str] = set()
 
         def fresh() -> list[Json]:
             gone = log.departures.values()
             return [each for each in gone if each["spec"]["nodeName"] in self.fleet.nodes and _key(each) not in victims]
 
-        while True:
-            self._await(pod, lambda: bool(uid in log.nodes or fresh()), f"pod {pod.key} to take {failure.nominated}")
+        patience = self._client.timeout / 4
+        while self._comes_true(lambda: bool(uid in log.nodes or fresh()), pod, patience):
             if not (departed := log.watch.read(fresh)):
-                return tuple(sorted(victims))
+                break
             for victim in departed:
-                victims[_key(victim)] = victim
+                victims.add(_key(victim))
                 if self.pods.pop(_key(victim), None) is None:
                     self._sandbox.delete(POD, victim)  # A DaemonSet's pod on our node waits for a kubelet.
-
-
-def _portable(stored: Json) -> Json:
-    """A claim or volume without what ties it to one cluster and run."""
-    metadata = {
-        field: stored["metadata"][field]
-        for field in ("name", "namespace", "annotations")
-        if field in stored["metadata"]
-    }
-    labels = {key: value for key, value in stored["metadata"]["labels"].items() if key != RUN_LABEL}
-    spec = dict(stored["spec"])
-    if "claimRef" in spec:
-        spec["claimRef"] = {field: spec["claimRef"][field] for field in ("namespace", "name")}
-    return stored | {"metadata": metadata | {"labels": labels}, "spec": spec}
+        return tuple(sorted(victims))
 
 
 def _key(pod: Json) -> str:

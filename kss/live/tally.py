@@ -67,6 +67,15 @@ class Tally:
             agreed_by_outcome={outcome: self.agreed[outcome] for outcome in ("placed", "preempted", "unschedulable")},
         )
 
+    @property
+    def so_far(self) -> str:
+        """Lines to add to the error of a run that could not finish."""
+        summary = self.summary
+        where = "" if self.fuzz_cluster is None else f", in random cluster {self.fuzz_cluster}"
+        lines = [f"Stopped after {summary.decisions:,} decisions{where}; {summary.disagreed:,} disagreed."]
+        lines += (f"{each.namespace}/{each.name}: {each.explanation}" for each in self.disagreements[:5])
+        return "".join(f"\n{line}" for line in lines) if summary.decisions else ""
+
     def _advance(self) -> None:
         if self.progress:
             self.progress(self.summary.decisions, self.total)

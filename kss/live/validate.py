@@ -10,6 +10,7 @@ from pathlib import Path
 from kss.errors import InputError, KssError
 from kss.files import write_text
 from kss.inputs import load as load_inputs
+from kss.live.errors import ClusterError
 from kss.live.fuzz import random_cluster, random_config
 from kss.live.lockstep import Comparison, Lockstep
 from kss.live.profiles import exhaustive_config, is_stock
@@ -76,7 +77,10 @@ def validate(
         version = cluster.client.get("/version").get("gitVersion", "")
         for index, run in enumerate(runs):
             tally.fuzz_cluster = index if fuzz else None
-            _check(cluster, run, comparison, tally, Notes() if fuzz else notes)
+            try:
+                _check(cluster, run, comparison, tally, notes)
+            except ClusterError as error:
+                raise ClusterError(f"{error}{tally.so_far}") from error
             if fuzz and progress:
                 progress(index + 1, fuzz)
         reproducer = _reproduce(cluster, comparison, tally, out)

@@ -1,7 +1,7 @@
 """Completing the volume bindings that the scheduler starts, as a volume controller and a provisioner would."""
 
 from kss.live.kinds import BIND_COMPLETED, CLAIM, STORAGE_CLASS, VOLUME, Json, manifest_of
-from kss.live.sandbox import Sandbox
+from kss.live.sandbox import RUN_LABEL, Sandbox
 
 _SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
@@ -25,6 +25,20 @@ def complete_bindings(sandbox: Sandbox) -> None:
             for each in (VOLUME.path_of(volume), path):
                 client.patch(f"{each}/status", {"status": {"phase": "Bound"}})
             client.patch(path, {"metadata": {"annotations": {BIND_COMPLETED: "yes"}}, "spec": {"volumeName": name}})
+
+
+def portable(stored: Json) -> Json:
+    """A claim or volume without what ties it to one cluster and run."""
+    metadata = {
+        field: stored["metadata"][field]
+        for field in ("name", "namespace", "annotations")
+        if field in stored["metadata"]
+    }
+    labels = {key: value for key, value in stored["metadata"]["labels"].items() if key != RUN_LABEL}
+    spec = dict(stored["spec"])
+    if "claimRef" in spec:
+        spec["claimRef"] = {field: spec["claimRef"][field] for field in ("namespace", "name")}
+    return stored | {"metadata": metadata | {"labels": labels}, "spec": spec}
 
 
 def _provisioned(claim: Json, provisioner: str) -> Json:

@@ -41,20 +41,17 @@ class Watch:
         with self._changed:
             return reader()
 
-    def holds_within(self, condition: Callable[[], bool], seconds: float) -> bool:
+    def holds_within(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Test `condition` after each change, until it holds or the time is up."""
         with self._changed:
-            return self._changed.wait_for(condition, seconds)
+            self._changed.wait_for(lambda: condition() or self._failure, seconds)
+            if self._failure and not condition():
+                raise ClusterError(f"Lost the watch on {self._kind.plural}: {self._failure}") from self._failure
+            return bool(condition())
 
-    def until(self, probe: Callable[[], T | None], what: str, timeout: float | None = None) -> T:
-        """Run `probe` after each change, until it gives something true."""
-        timeout = timeout or self._client.timeout
-        with self._changed:
-            result = self._changed.wait_for(lambda: probe() or self._failure, timeout)
-        if isinstance(result, Exception):
-            raise ClusterError(f"Lost the watch on {self._kind.plural} while waiting for {what}: {result}") from result
-        if not result:
-            raise timed_out(what, timeout)
-        return result
+    def until(self, condition: Callable[[], object], what: str) -> None:
+        if not self.holds_within(condition, self._client.timeout):
+            raise timed_out(what, self._client.timeout)
 
     def _run(self, version: str) -> None:
         try:

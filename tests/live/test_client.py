@@ -106,9 +106,9 @@ def test_an_expired_watch_reports_what_it_missed(server, expiry):
 
 
 def test_a_wait_says_what_it_waited_for(server):
-    watch = Watch(scripted(server, page()), POD, print)
-    with watch, pytest.raises(ClusterError, match=r"0\.1 s of waiting for a miracle"):
-        watch.until(lambda: None, "a miracle", 0.1)
+    watch = Watch(scripted(server, page(), timeout=1), POD, print)
+    with watch, pytest.raises(ClusterError, match="1 s of waiting for a miracle"):
+        watch.until(lambda: None, "a miracle")
 
 
 def test_a_refused_watch_ends_the_wait(server):
