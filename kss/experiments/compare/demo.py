@@ -15,4 +15,5 @@ def demo(seed: int = 0, *, out: str | Path | None = None, progress: Progress | N
     """Fill the built-in synthetic cluster under each GPU policy and under kube-scheduler's own profile."""
     scenario = generate_trace("alibaba", seed=seed).scenario()
     policies = (*GPU_POLICIES, "default")
-    return compare(scenario, Settings(seed=seed), policies=policies, load=_PAPERS_LOAD, out=out, progress=progress)
+    result = compare(scenario, Settings(seed=seed), policies=policies, load=_PAPERS_LOAD, out=out, progress=progress)
+    return result.model_copy(update={"synthetic": True})

@@ -40,6 +40,8 @@ class FillComparison(Result):
     load: float | None
     runs: list[FillRun]
     notes: list[Note]
+    synthetic: bool = Field(default=False, exclude=True)
+    """Whether this is the demo, whose report must not pass for one of real data."""
 
 
 class ReplayComparison(Result):

@@ -71,7 +71,8 @@ def fill_subject(comparison: FillComparison) -> str:
     summary = comparison.runs[0].summary
     pods, gpus = summary.bound_pods + summary.pending_pods, summary.capacity_gpu_milli // WHOLE_GPU
     demand = f", at {comparison.load:.0%} demand" if comparison.load else ""
-    return f"{counted(pods, 'pod')} offered to {counted(summary.nodes, 'node')} with {counted(gpus, 'GPU')}{demand}."
+    offered = counted(pods, "synthetic pod" if comparison.synthetic else "pod")
+    return f"{offered} offered to {counted(summary.nodes, 'node')} with {counted(gpus, 'GPU')}{demand}."
 
 
 def fill_table(comparison: FillComparison) -> Table:

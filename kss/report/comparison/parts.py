@@ -28,7 +28,7 @@ class TimeUnit(NamedTuple):
     def suiting(durations: Iterable[float | None]) -> "TimeUnit":
         """One unit for figures that stand together, so that they can be compared at a glance."""
         longest = max((seconds or 0 for seconds in durations), default=0)
-        return next((unit for unit in _UNITS if longest >= 3 * unit.seconds), _UNITS[-1])
+        return next((unit for unit in _UNITS if longest >= 1.5 * unit.seconds), _UNITS[-1])
 
     def show(self, seconds: float) -> str:
         return f"{seconds / self.seconds:,.{2 if self.seconds >= 3600 else 1}f} {self.symbol}"

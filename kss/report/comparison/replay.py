@@ -9,6 +9,7 @@ from kss.report.comparison import parts
 from kss.report.comparison.explorer import explorer_sections
 from kss.report.comparison.parts import Measure, TimeUnit
 from kss.report.page import BarChart, Bars, Block, Chart, Column, Line, LineChart, Page, Section, Table, number
+from kss.report.replay_view import duration
 from kss.report.terminal import counted
 from kss.sim.replay.result import Figures, Timeline
 
@@ -22,7 +23,7 @@ _MEANINGS = (
     ("Fairness", "Jain's index over the latencies of finished jobs: 1 if all are equal."),
     ("Makespan", "From the first submission to the last finish, or to the end of the window."),
     ("Stranded", "GPU time that lay idle while at least one job waited."),
-    ("Cost", "What the jobs pay: each pod's part of its node's GPUs, at the node's hourly price."),
+    ("Cost", "What the jobs pay: each pod's part of its node's GPUs (or else CPUs), at the node's price."),
     ("Lost", "GPU time of runs that an eviction cut short and that had to start again."),
     ("Never started", "Jobs that got no node. They have no wait or latency, so those measures leave them out."),
 )
@@ -74,20 +75,15 @@ def _finish_alike(runs: Sequence[ReplayRun]) -> bool:
 
 
 def _measures(runs: Sequence[ReplayRun]) -> list[Measure[ReplayRun]]:
-    unit = TimeUnit.suiting(run.summary.p95_latency_seconds or run.summary.mean_wait_seconds for run in runs)
-
     def time(title: str, of: Callable[[ReplayRun], float | None], headline: str = "") -> Measure[ReplayRun]:
-        return Measure(Column(title, unit.show, "low"), of, headline)
+        return Measure(Column(title, TimeUnit.suiting(map(of, runs)).show, "low"), of, headline)
 
     of_jobs_served: list[Measure[ReplayRun]] = [
         time("Mean wait", lambda run: run.summary.mean_wait_seconds),
         time("Mean latency", lambda run: run.summary.mean_latency_seconds, "Lowest mean latency"),
         time("p95 latency", lambda run: run.summary.p95_latency_seconds),
         Measure(Column("Fairness", number(3), "high"), lambda run: run.summary.jain_fairness, "Fairest"),
-        Measure(
-            Column("Makespan", TimeUnit.suiting(run.summary.makespan_seconds for run in runs).show, "low"),
-            lambda run: run.summary.makespan_seconds,
-        ),
+        time("Makespan", lambda run: run.summary.makespan_seconds),
     ]
     if any(run.summary.total_cost for run in runs):
         of_jobs_served.append(
@@ -138,19 +134,18 @@ def _charts(runs: Sequence[ReplayRun], clock: TimeUnit) -> Iterator[Chart]:
         for run in runs
         if (percentiles := run.latency_percentiles_seconds)
     ]
-    caption = "Further to the left is faster." if latencies else "No job finished."
+    caption = "Further to the left is faster." if _finish_alike(runs) else "Each policy finished different jobs."
+    caption = caption if latencies else "No job finished."
     yield LineChart(
         "latency", "Latency", f"Submission to finish ({unit.name})", "% of finished jobs", latencies, caption
     )
 
-    costs = [run.summary.total_cost for run in runs]
-    caption = (
-        "In the currency of the nodes' prices." if any(costs) else "No job ran on a node with a kss.io/hourly-cost."
-    )
-    y_range = None if any(costs) else (0, 1)
-    yield BarChart(
-        "cost", "Cost of the jobs", "Cost", names, [Bars("Cost", costs)], caption, y_range=y_range, show=number()
-    )
+    if any(costs := [run.summary.total_cost for run in runs]):
+        unit_of_cost, caption = "Cost", "In the currency of the nodes' prices."
+    else:
+        costs = [run.summary.allocated_gpu_seconds / 3600 for run in runs]
+        unit_of_cost, caption = "GPU-hours", "In GPU time, as no job ran on a node with a price."
+    yield BarChart("cost", "Cost of the jobs", unit_of_cost, names, [Bars(unit_of_cost, costs)], caption, show=number())
 
 
 def _utilization(timeline: Timeline) -> list[float]:
@@ -182,15 +177,16 @@ def _wait_chart(kind: str, names: list[str], groups: dict[str, list[Figures]], c
     waits = {policy: [group.mean_wait_seconds for group in each] for policy, each in groups.items()}
     unit = TimeUnit.suiting(wait for each in waits.values() for wait in each)
     bars = [Bars(policy, [wait and wait / unit.seconds for wait in each]) for policy, each in waits.items()]
+    if any(group.never_started_jobs for each in groups.values() for group in each):
+        caption = f"Jobs that never started have no wait here; the table counts them. {caption}".strip()
     return BarChart(f"wait_by_{kind}", f"Mean wait by {kind}", unit.name.title(), names, bars, caption, kind.title())
 
 
 def _group_table(kind: str, names: list[str], groups: dict[str, list[Figures]], caption: str) -> Table:
-    unit = TimeUnit.suiting(group.mean_latency_seconds for each in groups.values() for group in each)
     columns = [
         *map(Column, (kind.title(), "Policy")),
         *(Column(title, number()) for title in ("Jobs", "Never started")),
-        *(Column(title, unit.show) for title in ("Mean wait", "Mean latency", "p95 latency")),
+        *(Column(title, duration) for title in ("Mean wait", "Mean latency", "p95 latency")),
         Column("GPU-h", _GPU_HOURS),
     ]
     rows = [
