@@ -1,5 +1,7 @@
 """What the results of all commands share."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
@@ -18,7 +20,7 @@ class Record(BaseModel):
 class Result(Record):
     """A whole result. `model_dump_json` writes what `-o json` prints, and `model_validate_json` reads it back."""
 
-    schema_version: int = 1
+    schema_version: Literal[1] = 1
 
 
 class RunSettings(Record):
