@@ -91,7 +91,7 @@ def topology(
     levels = [label for label in layout.hierarchy().labels if label != HOSTNAME]
     graph = layout.graph()
     if node is not None:
-        graph.remove_nodes_from([vertex for vertex, home in graph.nodes(data="node") if home != node])
+        graph.remove_nodes_from([vertex for vertex in graph if graph.nodes[vertex].get("node") != node])
     if out is not None:
         from kss.cluster.topology.graph import write_graphml
 

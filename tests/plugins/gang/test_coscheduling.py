@@ -3,7 +3,6 @@ from functools import partial
 import pytest
 
 import kss
-from kss.sim.explain import explain
 from tests.plugins.gang import worlds
 from tests.plugins.gang.worlds import message, nodes, placed, pod, scenario, times
 
@@ -44,7 +43,7 @@ def test_refusals(members, words):
 
 
 def test_explain_names_the_member():
-    result = explain(scenario(nodes(2), group("g", 3)), kss.Settings(policy="coscheduling"))
+    result = kss.explain(scenario(nodes(2), group("g", 3)), kss.Settings(policy="coscheduling"))
     assert "member g-2 found no node after 2 of 3" in result.pods[0].model_dump_json()
 
 

@@ -4,7 +4,6 @@ import yaml
 import kss
 from kss.data import data_folder
 from kss.objects.scheduler_config import SchedulerConfig
-from kss.sim.explain import explain
 from tests.plugins.gang.worlds import (
     RACK,
     TOPOLOGY,
@@ -182,7 +181,7 @@ def test_a_share_by_memory_counts_against_the_limit():
 )
 def test_apply_and_explain_name_what_is_in_the_way(world, words):
     assert words in message(apply(*world), "g-0")
-    assert words in explain(scenario(*world), kss.Settings(policy="kai")).pods[0].model_dump_json()
+    assert words in kss.explain(scenario(*world), kss.Settings(policy="kai")).pods[0].model_dump_json()
 
 
 def test_the_queue_table():
@@ -244,3 +243,19 @@ def test_a_late_launcher_does_not_hold_up_the_workers():
     assert placed(apply(nodes(1), at_once)) == {}
     assert placed(apply(nodes(1), late)) == {"m-worker-0": "n0"}
     assert placed(apply(nodes(2), late)) == {"m-worker-0": "n0", "m-launcher": "n1"}
+
+
+@pytest.mark.parametrize(("groups", "fits"), [("xx", True), ("xy", False)])
+def test_running_shares_keep_their_own_devices(groups, fits):
+    halves = [
+        pod(f"half-{i}", 0, labels={"runai-gpu-group": group}, annotations={"gpu-fraction": "0.5"}, nodeName="n0")
+        for i, group in enumerate(groups)
+    ]
+    assert ("whole" in placed(apply(nodes(1, 2), halves, pod("whole", 1)))) is fits
+
+
+def test_a_snapshot_reads_back_to_the_same_state(tmp_path):
+    settings = kss.Settings(policy="kai")
+    first = kss.apply(data_folder() / "manifests/examples/queues", settings, out=tmp_path)
+    again = kss.apply(tmp_path / "snapshot.yaml", settings)
+    assert (placed(again), again.reports["queues"]) == (placed(first), first.reports["queues"])

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -9,7 +10,6 @@ import pytest
 
 import kss
 from kss.framework import Observer
-from kss.sim.replay.run import replay as run_replay
 from tests.plugins.gang.worlds import RACK, TOPOLOGY, ZONE, failure, gang, node, queue, scenario, within
 
 SEEDS = range(int(os.environ.get("KSS_GANG_SEEDS", 40)))
@@ -19,9 +19,11 @@ GRACE = 60
 @dataclass
 class Asked:
     minimum: int
-    gpus: int
+    gpus: float
     queues: tuple[str, ...]
     level: str
+    pairs: Sequence[tuple[str, str]] = ()
+    """Subgroups, each of which needs one rack."""
 
 
 class World:
@@ -35,17 +37,22 @@ class World:
             self.parts.append(queue(name, rng.choice([0, 4, 8]), limit, rng.randint(1, 3), **parent))
         self.gangs = {}
         for name in (f"g{i}" for i in range(rng.randint(4, 14))):
-            size, gpus, leaf = rng.randint(1, 4), rng.choice([1, 1, 2, 4]), rng.randrange(leaves)
+            size, gpus, leaf = rng.randint(1, 4), rng.choice([0.5, 1, 2, 2, 4]), rng.randrange(leaves)
             minimum, level = rng.choice([size, rng.randint(1, size)]), rng.choice(["", "", RACK, ZONE])
             self.gangs[name] = Asked(minimum, gpus, (f"q{leaf}", f"top{leaf % 2}"), level)
             timing = {"at": rng.randrange(100), "runs": rng.randint(20, 200)} if timed else {}
             priority = rng.choice(["train", "train", "build-preemptible", "build"])
-            constraint = within(level, rng.choice(["", RACK])) if level else None
-            self.parts.append(
-                gang(
-                    name, size, gpus, f"q{leaf}", minimum, priority, group=constraint, cpu=rng.choice([1, 2]), **timing
-                )
-            )
+            group = within(level, rng.choice(["", RACK])) if level else {}
+            share = {"gpu-fraction": "0.5"} if gpus < 1 else {}
+            pods = {"cpu": rng.choice([1, 2]), "annotations": share, **timing}
+            if size == minimum == 4:
+                group["subGroups"] = [{"name": half, "minMember": 2, **within(RACK)} for half in "ab"]
+            head, *members = gang(name, size, int(gpus), f"q{leaf}", minimum, priority, group=group, **pods)
+            if "subGroups" in group:
+                self.gangs[name].pairs = [(f"{name}-0", f"{name}-1"), (f"{name}-2", f"{name}-3")]
+                for member, half in zip(members, "aabb", strict=True):
+                    member["metadata"]["labels"] = {"kai.scheduler/subgroup-name": half}
+            self.parts += [head, *members]
         self.fails = timed and failures and rng.random() < 0.4
         if self.fails:
             self.parts.append(failure("n0", rng.randrange(100), 150))
@@ -97,6 +104,9 @@ class Auditor(Observer):
                 self.short_since.pop(name, None)
             if self.under_kai and asked.level:
                 assert len({self.world.labels[host][asked.level] for host in hosts}) <= 1, f"{name} broke its topology"
+            for pair in asked.pairs if self.under_kai else ():
+                racks = {self.world.labels[host][RACK] for pod, host in self.running[name].items() if pod in pair}
+                assert len(racks) <= 1, f"{pair} broke its topology"
         for name, limit in self.world.limits.items():
             assert not self.under_kai or limit < 0 or held[name] <= limit, f"{name} passed its limit"
         self.just_bound.clear()
@@ -109,7 +119,7 @@ def gang_of(pod):
 def run(world, timed, policy="kai", more=(), **settings):
     auditor, settings = Auditor(world, policy), kss.Settings(policy=policy, **settings)
     if timed:
-        return auditor, run_replay(scenario(*world.parts, *more), settings, controllers=[auditor.attach])
+        return auditor, kss.replay(scenario(*world.parts, *more), settings, controllers=[auditor.attach])
     return auditor, kss.apply(scenario(*world.parts, *more), settings, observers=[auditor])
 
 

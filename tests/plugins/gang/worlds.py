@@ -4,7 +4,6 @@ from itertools import chain
 
 import kss
 from kss.objects.documents import Document, Source
-from kss.sim.replay.run import replay as run_replay
 
 ZONE, RACK = "zone", "rack"
 TOPOLOGY = {
@@ -76,7 +75,7 @@ def apply(*parts, policy="kai", **args):
 
 
 def replay(*parts, policy="kai", **args):
-    return run_replay(scenario(*parts), kss.Settings(policy=policy, plugin_args=args))
+    return kss.replay(scenario(*parts), kss.Settings(policy=policy, plugin_args=args))
 
 
 def placed(result):

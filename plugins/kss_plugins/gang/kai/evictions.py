@@ -68,7 +68,9 @@ class Evictions:
         return None
 
     def solve(self, job: Job, plan: Plan, attempt: Attempt) -> list[Victim] | None:
-        victims = (victim for victim in plan.pool.victims if not self._would_go_round(job, victim))
+        barred = {victim for victim in plan.pool.victims if self._would_go_round(job, victim)}
+        keep_cores = {victim.job for victim in barred}
+        victims = (v for v in plan.pool.victims if v not in barred and not (v.is_core and v.job in keep_cores))
         solver = Solver(self._handle, self._ledger.queues, job, plan.reason, plan.judge)
         chosen = solver.solve(attempt, VictimOrder(self._ledger.queues, victims))
         if solver.patience <= 0 and plan.judge is _nothing_lost:

@@ -71,14 +71,20 @@ class Solver:
             if outcome is _Outcome.SOLVED:
                 return chosen
             # Without the last of these victims, the next solution is a different one.
-            self._taken.remove(chosen[-1])
-            np.subtract.at(self._free, chosen[-1].rows, chosen[-1].gpu_milli)
+            self._drop(chosen[-1])
             kept.add(chosen[-1].job)
             self.patience -= len(self._pods) + sum(len(victim.placements) for victim in chosen)
             if self.patience <= 0:
                 break
         attempt.rollback()
         return None
+
+    def _drop(self, victim: Victim) -> None:
+        """The later pieces of its job go too: a core must not be evicted from under an extra pod."""
+        for piece in self._taken[self._taken.index(victim) :]:
+            if piece.job is victim.job:
+                self._taken.remove(piece)
+                np.subtract.at(self._free, piece.rows, piece.gpu_milli)
 
     def _by_counting(self) -> list[Victim]:
         free = self._free.copy()
