@@ -46,6 +46,8 @@ class NodeTable:
         """CPU and memory as scorers count them, with stand-ins for missing requests."""
         self.free_gpu_milli: Ints = np.zeros(size, np.int64)
         self.idle_gpus: Ints = np.zeros(size, np.int64)
+        self.roomiest_gpu: Ints = np.zeros(size, np.int64)
+        """The most milli free on any one device."""
         self.generation: Ints = np.zeros(size, np.int64)
         """Takes a number never used before whenever a row changes, even by a rollback."""
         self.node_generation: Ints = np.zeros(size, np.int64)
@@ -68,6 +70,7 @@ class NodeTable:
         self.present = np.pad(self.present, (0, size - len(self.present)))
         self.free_gpu_milli = _padded(self.free_gpu_milli, size)
         self.idle_gpus = _padded(self.idle_gpus, size)
+        self.roomiest_gpu = _padded(self.roomiest_gpu, size)
         self.generation = _padded(self.generation, size)
         self.node_generation = _padded(self.node_generation, size)
         for columns in (self.allocatable, self.free, self.scoring_requested):
@@ -75,7 +78,7 @@ class NodeTable:
 
     def write_node(self, row: int, info: NodeInfo | None) -> None:
         """Record that a node was added, edited or removed."""
-        for column in (*self.allocatable.values(), *self.free.values(), self.free_gpu_milli, self.idle_gpus):
+        for column in (*self.allocatable.values(), *self.free.values()):
             column[row] = 0
         self.present[row] = info is not None
         self._stamp(row)
@@ -84,7 +87,7 @@ class NodeTable:
             for resource in (*info.node.allocatable, *info.requested):
                 self.allocatable[resource][row] = info.node.allocatable.get(resource, 0)
                 self.free[resource][row] = info.free(resource)
-            self._write_devices(info)
+        self._write_devices(row, info.gpu_free if info else ())
 
     def write_pod(self, info: NodeInfo, pod: Pod, sign: int) -> None:
         """Record that a pod came (1) or went (-1), leaving the node as `info`."""
@@ -95,7 +98,7 @@ class NodeTable:
         self.scoring_requested[CPU][row] += sign * scoring[CPU]
         self.scoring_requested[MEMORY][row] += sign * scoring[MEMORY]
         if pod.gpu.devices:
-            self._write_devices(info)
+            self._write_devices(row, info.gpu_free)
         self._stamp(row)
 
     def _stamp(self, row: int) -> None:
@@ -104,9 +107,10 @@ class NodeTable:
         if len(self._recent) > 16 * _RECENT_CHANGES:
             del self._recent[:-_RECENT_CHANGES]
 
-    def _write_devices(self, info: NodeInfo) -> None:
-        self.free_gpu_milli[info.row] = info.free_gpu_milli
-        self.idle_gpus[info.row] = info.gpu_free.count(WHOLE_GPU)
+    def _write_devices(self, row: int, gpu_free: tuple[int, ...]) -> None:
+        self.free_gpu_milli[row] = sum(gpu_free)
+        self.idle_gpus[row] = gpu_free.count(WHOLE_GPU)
+        self.roomiest_gpu[row] = max(gpu_free) if gpu_free else 0
 
 
 def _padded(column: Ints, size: int) -> Ints:

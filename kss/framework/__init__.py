@@ -9,7 +9,7 @@ from kss.cluster.node_info import NodeInfo, Placement
 from kss.cluster.pod_types import PodType, scoring_cpu
 from kss.cluster.pricing import hourly_price
 from kss.cluster.state import Cluster, ClusterListener
-from kss.cluster.table import Ints, Mask, NodeBatch
+from kss.cluster.table import Ints, Mask, NodeBatch, NodeTable
 from kss.cluster.transaction import Transaction
 from kss.cluster.workload import Workload
 from kss.errors import InputError, suggest
@@ -138,6 +138,7 @@ __all__ = [
     "NodeBatch",
     "NodeInfo",
     "NodeSelector",
+    "NodeTable",
     "ObjectMeta",
     "Objects",
     "Observation",

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from kss.cluster.devices import devices_suit
 from kss.cluster.node_info import NodeInfo
+from kss.cluster.table import Mask, NodeTable
 from kss.framework.cycle_state import CycleState
 from kss.framework.events import Event
 from kss.framework.points import FilterPlugin, PreFilterPlugin
@@ -36,6 +37,14 @@ class DeviceFit(PreFilterPlugin, FilterPlugin):
 
     def filter(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
         return _verdict(pod, node)
+
+    def sweep(self, pod: Pod, table: NodeTable) -> Mask | None:
+        request = pod.gpu
+        if request.models or request.memory_mib or request.min_memory_mib or request.indices:
+            return None
+        if request.milli == WHOLE_GPU:
+            return table.idle_gpus >= request.devices
+        return table.roomiest_gpu >= request.milli if request.devices == 1 else None
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
         return not pod.gpu.devices or _verdict(pod, node) is SUCCESS

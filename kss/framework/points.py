@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from kss.cluster.node_info import NodeInfo
-from kss.cluster.table import Ints, Mask, NodeBatch
+from kss.cluster.table import Ints, Mask, NodeBatch, NodeTable
 from kss.framework.cycle_state import CycleState
 from kss.framework.outcomes import Diagnosis, Preemption
 from kss.framework.plugin import Plugin
@@ -77,6 +77,13 @@ class FilterPlugin(Plugin):
 
         Verdicts are then kept until the node changes, and are also sought for nodes that earlier filters reject.
         A subclass that overrides the filter must restate this.
+        """
+        return None
+
+    def sweep(self, pod: Pod, table: NodeTable) -> Mask | None:
+        """Exactly the rows that the filter would pass, if a few comparisons of whole columns can tell.
+
+        That is quicker even than the cache. The filter itself is then asked only for reasons, when no node fits.
         """
         return None
 

@@ -58,7 +58,8 @@ class FilterStage:
         self, plugin: FilterPlugin, cluster: Cluster, cache: ResultCache | None, codes: RejectionCodes
     ) -> None:
         self.plugin = plugin
-        self._most_singly, self.signature, self.ignores_pods, self.has_quick_test = form_of(plugin, "filter")
+        self._most_singly, self.signature, self.ignores_pods, self.has_quick_test, sweeps = form_of(plugin, "filter")
+        self.sweeps = sweeps and cache is not None
         self._cluster = cluster
         self._table = cluster.table
         self._cache = cache

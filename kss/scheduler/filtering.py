@@ -86,7 +86,7 @@ class Filters:
         """Which rows are feasible; and why the others are not, if none is or if `diagnose` asks."""
         table, screening = self._cluster.table, self.screen(state, pod)
         alive = asked = table.present if among is None else table.present & _mask(among, table.size)
-        verdicts: list[Ints] = []
+        verdicts: list[Ints | FilterStage] = []  # A stage stands for its codes, which may never be needed.
         if screening.refusal:
             verdicts.append(alive * self._codes[screening.refusal])
             alive = np.zeros_like(alive)
@@ -95,19 +95,25 @@ class Filters:
                 rows = [self._cluster.node(name).row for name in screening.only if name in self._cluster]
                 alive = alive & _mask(rows, table.size)
                 verdicts.append(~alive * self._codes[screening.left_out])
+            # A pod that is pinned to its nodes, like a DaemonSet's, shares its signature with no other.
+            unpinned = screening.only is None
             for stage in screening.stages:
-                # A pod that is pinned to its nodes, like a DaemonSet's, shares its signature with no other.
-                answers = stage.run(state, pod, alive, screening.only is None)
-                verdicts.append(answers.values)
-                alive = alive & answers.passed
+                if unpinned and stage.sweeps and (passed := stage.plugin.sweep(pod, table)) is not None:
+                    verdicts.append(stage)
+                else:
+                    answers = stage.run(state, pod, alive, unpinned)
+                    verdicts.append(answers.values)
+                    passed = answers.passed
+                alive = alive & passed
             if self._nominations.pods_on:
-                verdicts.insert(0, self._judge_nominated_nodes(pod))
-                alive = alive & (verdicts[0] == 0)
+                verdicts.insert(0, refused := self._judge_nominated_nodes(pod))
+                alive = alive & (refused == 0)
         if not diagnose and b"\1" in alive.tobytes():  # Several times quicker than NumPy's any.
             return alive, None
         nodes = len(self._cluster) if among is None else int(np.count_nonzero(asked))
-        first = verdicts.pop() if verdicts else np.zeros(table.size, np.int64)
-        for codes in reversed(verdicts):
+        columns = [each.run(state, pod, asked).values if isinstance(each, FilterStage) else each for each in verdicts]
+        first = columns.pop() if columns else np.zeros(table.size, np.int64)
+        for codes in reversed(columns):
             first = np.where(codes, codes, first)
         return alive, Diagnosis(first * asked, self._codes.known, nodes, screening.refusal)
 

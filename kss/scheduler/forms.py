@@ -20,6 +20,7 @@ class Form(NamedTuple):
     signature: Callable[[Pod], Hashable | None]
     ignores_pods: bool
     has_quick_test: bool
+    sweeps: bool
 
 
 def form_of(plugin: Plugin, point: str) -> Form:
@@ -35,6 +36,7 @@ def form_of(plugin: Plugin, point: str) -> Form:
         signature=getattr(plugin, f"{point}_signature") if f"{point}_signature" in restated else lambda pod: None,
         ignores_pods=plugin.ignores_pods and "ignores_pods" in restated,
         has_quick_test="may_fit" in restated,
+        sweeps="sweep" in restated,
     )
 
 

@@ -98,7 +98,9 @@ class Passes:
         if pod not in scheduler.queue:  # It had its one try.
             scheduler.keep_pending(pod, diagnosis.failure)
             return
-        failure, preemption = profile.post_filter(state, pod, diagnosis)
+        failure, preemption = diagnosis.failure, None
+        if scheduler.preempts:
+            failure, preemption = profile.post_filter(state, pod, diagnosis)
         scheduler.queue.park(entry, plan_retry(profile, pod, failure), failure)
         scheduler.keep_pending(pod, failure)
         if preemption and preemption.victims:

@@ -48,6 +48,8 @@ class Scheduler:
         self.cluster = Cluster(scenario.nodes, clock)
         self.clock = self.cluster.clock
         self.workload = Workload(scenario)
+        self.preempts = True
+        """Whether PostFilter runs."""
         self.timed = False
         """Whether time passing means anything to the user, as in a replay, or only lets the cluster settle."""
         self.requeues_bare_pods = False

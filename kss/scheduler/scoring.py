@@ -22,7 +22,7 @@ class ScoreStage:
     def __init__(self, plugin: ScorePlugin, weight: int, cluster: Cluster, cache: ResultCache | None) -> None:
         self.plugin = plugin
         self._weight = weight
-        self._most_singly, self._signature, self._ignores_pods, _ = form_of(plugin, "score")
+        self._most_singly, self._signature, self._ignores_pods, *_ = form_of(plugin, "score")
         self._point = "score" if self._most_singly else "score_nodes"
         self._normalizes = type(plugin).normalize_scores is not ScorePlugin.normalize_scores
         self._cluster = cluster

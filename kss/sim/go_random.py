@@ -88,7 +88,7 @@ def _warmed_slots() -> Sequence[int]:
 def _power_of_t(exponent: int) -> Words:
     """The coefficients of t**exponent, modulo the recurrence t**607 = t**334 + 1."""
     if exponent < _LONG_LAG:
-        return (np.arange(_LONG_LAG) == exponent).astype(np.uint64)
+        return np.array([degree == exponent for degree in range(_LONG_LAG)], np.uint64)
     root = _power_of_t(exponent // 2)
     power: Words = np.concatenate((np.zeros(exponent % 2, np.uint64), np.convolve(root, root)))
     while len(power) > _LONG_LAG:

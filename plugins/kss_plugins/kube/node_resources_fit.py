@@ -18,6 +18,7 @@ from kss.framework import (
     Mask,
     NodeBatch,
     NodeInfo,
+    NodeTable,
     PluginArgs,
     Pod,
     PodSpec,
@@ -81,6 +82,12 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
                     yield _rejection((resource,), True), too_small
                     short ^= too_small
                 yield _rejection((resource,), False), short
+
+    def sweep(self, pod: Pod, table: NodeTable) -> Mask:
+        fits = table.free[PODS] > 0
+        for resource, amount in self._demands(pod.spec):
+            fits &= table.free[resource] >= amount
+        return fits
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
         for resource, amount in self._demands(pod.spec):
