@@ -78,7 +78,8 @@ def test_a_gang_counts_only_when_whole(file, policy):
 
 def test_copies_preempt_nothing_and_stop_at_the_limit(file):
     urgent = file(make_pod(gpus=4, priority=1000))
-    assert plan(two_nodes(make_pod("running", gpus=1, nodeName="a")), fit=urgent).copies.count == 1
+    copies = plan(two_nodes(make_pod("running", gpus=1, nodeName="a")), fit=urgent).copies
+    assert (copies.count, copies.runs_out) == (1, "Insufficient nvidia.com/gpu")
     limited = plan(two_nodes(), fit=file(make_pod()), max_copies=5).copies
     assert (limited.count, limited.at_limit, limited.runs_out) == (5, True, None)
 
