@@ -1,23 +1,15 @@
-"""The `kss` program."""
+"""The `kss` program: its process, and how it ends."""
 
+import atexit
 import gc
-import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
-
-import typer
+from contextlib import suppress
 
 from kss.errors import KssError
 from kss.report.escape import printable
-from kss.version import __version__
-
-COMMANDS = (
-    *("demo", "apply", "explain", "replay", "compare", "sweep", "plan", "autoscale", "validate"),
-    *("topology", "trace", "config", "plugins", "init"),
-)
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130
@@ -25,61 +17,49 @@ _PIPE_CLOSED = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None:
-        arguments = sys.argv[1:]
-        _tune_process()
     try:
-        try:
-            build_app(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)(arguments, prog_name="kss")
-        finally:
-            sys.stdout.flush()
-    except SystemExit as done:
-        return int(done.code or 0)
-    except KssError as error:
-        print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
-        return _BAD_INPUT
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        _discard_output()
-        return _PIPE_CLOSED
-    except OSError as error:
-        _discard_output()
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        return _BAD_INPUT
+        if arguments is None:
+            arguments = sys.argv[1:]
+            _tune_process()
+        _run(arguments)
+    except BaseException as ending:
+        _discard_unwritable_output()
+        return _exit_status(ending)
     return 0
 
 
-def build_app(commands: Sequence[str]) -> typer.Typer:
-    """Only the modules of these commands are imported, which keeps start-up short."""
-    app = typer.Typer(
-        no_args_is_help=True, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
-    )
-    app.callback()(_root)
-    for name in commands:
-        module = importlib.import_module(f"kss.cli.{name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name)(module.command)
-    return app
+def _run(arguments: Sequence[str]) -> None:
+    from kss.cli.app import build_app  # Here, so that Ctrl-C during the imports is quiet too.
+
+    try:
+        build_app(arguments)(arguments, prog_name="kss")
+    finally:
+        sys.stdout.flush()
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"kss {__version__}")
-        raise typer.Exit
+def _exit_status(ending: BaseException) -> int:
+    # Libraries wrap these two. Typer and Rich turn a closed pipe into status 1, which here means a failed check.
+    if _stems_from(ending, KeyboardInterrupt):
+        return _INTERRUPTED
+    if _stems_from(ending, BrokenPipeError) and not isinstance(ending, KssError):
+        return _PIPE_CLOSED
+    if isinstance(ending, SystemExit):
+        return int(ending.code or 0)
+    if not isinstance(ending, KssError | OSError):
+        raise ending
+    with suppress(OSError):
+        print("error:", "\n".join(map(printable, str(ending).split("\n"))), file=sys.stderr)
+    _discard_unwritable_output()
+    return _BAD_INPUT
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """A Kubernetes-faithful scheduler emulator for GPU clusters."""
+def _stems_from(error: BaseException | None, kind: type[BaseException]) -> bool:
+    return error is not None and (isinstance(error, kind) or _stems_from(error.__context__, kind))
 
 
 def _tune_process() -> None:
+    if sys.stdout is None:  # The shell closed it.
+        sys.stdout = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name must not crash a terminal that cannot show it.
     # kss multiplies no large matrices, and idle BLAS threads burn CPU.
@@ -88,9 +68,13 @@ def _tune_process() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     # A run makes many objects that last and few cycles, so frequent collections would find nothing.
     gc.set_threshold(100_000, 20, 100)
+    atexit.register(gc.freeze)  # The last collection would walk every object for nothing.
 
 
-def _discard_output() -> None:
-    """Python would otherwise try to flush standard output again as it exits, and complain."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _discard_unwritable_output() -> None:
+    """Python would otherwise try to flush it again as it exits, complain, and change the exit status."""
+    for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
