@@ -1,0 +1,12 @@
+import difflib
+
+import pytest
+
+from tests.promises.surface import PINNED, PINS
+
+
+@pytest.mark.parametrize("name", PINS)
+def test_the_public_surface_is_as_pinned(name):
+    pinned = (PINNED / name).read_text("utf-8").splitlines()
+    changes = "\n".join(difflib.unified_diff(pinned, list(PINS[name]()), "pinned", "now", lineterm=""))
+    assert not changes, f"If this is meant, run `python -m tests.promises.update`.\n{changes}"
