@@ -40,6 +40,9 @@ echo "From a wheel"
   pip install --quiet "$work"/dist/*.whl
   first_steps
   expect True 0 python -c 'from importlib.resources import files; print(files("kss").joinpath("py.typed").is_file())'
+  expect report.html 0 kss demo --out report
+  expect schemaVersion 0 kss schema apply
+  expect apply 0 env _KSS_COMPLETE=complete_bash COMP_WORDS="kss ap" COMP_CWORD=1 kss
   expect "[live]" 2 kss validate -f cluster --cluster local
   expect "[dask]" 2 kss sweep -f cluster --policy fgd --dask local
 

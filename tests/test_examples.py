@@ -1,6 +1,8 @@
 import re
+import shlex
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -44,7 +46,53 @@ def test_the_plugin_template_passes_its_own_tests(cli, tmp_path):
     assert "4 passed" in run.stdout, run.stdout
 
 
-TUTORIAL = (Path(__file__).parents[1] / "docs/plugin-tutorial.md").read_text()
+def commands_in(markdown):
+    code = "".join(markdown.split("```")[1::2])
+    lines = re.findall(r"^(?:\$ )?kss (.*)", code.replace("\\\n", ""), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def without_report(command):
+    """Drawing takes seconds, and has tests of its own."""
+    return [word for before, word in pairwise(["kss", *command]) if "--out" not in (before, word)]
+
+
+def shorten_simulations(folder):
+    for path in folder.glob("*.yaml"):
+        text = path.read_text("utf-8")
+        path.write_text(re.sub(r"(?sm)(^kind: Simulation$.*?^  duration: )\S+", r"\g<1>1m", text), "utf-8")
+
+
+@pytest.mark.parametrize("name", [name for name in examples() if name != "plugin"])
+def test_the_commands_of_each_example_run(cli, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cli("init", name)
+    shorten_simulations(tmp_path)
+    commands = commands_in(Path("README.md").read_text("utf-8"))
+    assert commands
+    for command in commands:
+        outcome = cli(*without_report(command))
+        assert (outcome.code, bool(outcome.out)) == (0, True), (command, outcome.err)
+
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text("utf-8")
+TUTORIAL = (ROOT / "docs/plugin-tutorial.md").read_text("utf-8")
+
+
+def test_the_commands_and_the_plugin_of_the_readme_run(cli, tmp_path, monkeypatch):
+    """hack/check-wheel.sh runs its `kss demo`."""
+    monkeypatch.chdir(tmp_path)
+    commands = commands_in(README)
+    assert {command[0] for command in commands} >= {"init", "apply"}
+    for command in commands:
+        outcome = cli(*command)
+        assert (outcome.code, bool(outcome.out)) == (0, True), (command, outcome.err)
+    file, policy = re.search(r"--plugin (\S+) --policy (\w+)", README).groups()
+    Path(file).write_text(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1])
+    assert cli("apply", "-f", "cluster", "--plugin", file, "--policy", policy, "-o", "json").json["summary"][
+        "boundPods"
+    ]
 
 
 def test_the_tutorial_quotes_the_template():
@@ -55,7 +103,7 @@ def test_the_tutorial_quotes_the_template():
 
 def test_the_commands_of_the_tutorial_run(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    outcomes = [cli(*command.split()) for command in re.findall(r"^kss (.*)", TUTORIAL, re.MULTILINE)]
+    outcomes = [cli(*command) for command in commands_in(TUTORIAL)]
     assert [outcome.code for outcome in outcomes] == [0] * 5, [outcome.err for outcome in outcomes]
     _, _, compared, profiled, _ = outcomes
     assert re.search(r"KeepGpusFed .*\n.*fgd", compared.out)
