@@ -32,9 +32,12 @@ def queue(name: str, parent: str, quota: int, weight: int) -> Manifest:
     return {"apiVersion": "scheduling.run.ai/v2", "kind": "Queue", "metadata": {"name": name}, "spec": spec}
 
 
-def large_cluster(nodes: int, queues: int, gangs: int, load: float, seed: int = 0) -> Iterator[Manifest]:
-    """Three levels of topology, queues in five departments, and PyTorchJobs of 2 to 256 pods, log-uniformly."""
-    rng, capacity = Random(seed), nodes * GPUS_PER_NODE
+def large_cluster(nodes: int, queues: int, gangs: int, load: float, skew: float = 1) -> Iterator[Manifest]:
+    """Three levels of topology, queues in five departments, and PyTorchJobs of 2 to 256 pods.
+
+    Sizes are log-uniform, and a `skew` above 1 makes small gangs more common still.
+    """
+    rng, capacity = Random(0), nodes * GPUS_PER_NODE
     for index in range(nodes):
         domains = {label: f"{label.rpartition('/')[2]}-{index // size}" for label, size in NODES_IN.items()}
         yield node(f"node-{index:04}", "NVIDIA-H100-80GB-HBM3", domains)
@@ -44,7 +47,7 @@ def large_cluster(nodes: int, queues: int, gangs: int, load: float, seed: int = 
         yield queue(f"department-{index}", "", capacity // 5, 1)
     for index in range(queues):
         yield queue(f"team-{index}", f"department-{index % 5}", capacity // queues, rng.randint(1, 3))
-    shapes = [(round(2 ** rng.uniform(1, 8)), rng.choice([1, 2, 4, 8])) for _ in range(gangs)]
+    shapes = [(round(2 ** (1 + 7 * rng.random() ** skew)), rng.choice([1, 2, 4, 8])) for _ in range(gangs)]
     gap = sum(map(math.prod, shapes)) / gangs * MEAN_DURATION / capacity / load
     now = 0.0
     for index, (pods, gpus) in enumerate(shapes):

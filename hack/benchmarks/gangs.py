@@ -14,15 +14,15 @@ from kss.objects.documents import Document, Source
 from kss.sim.replay.run import replay
 
 
-def speed(gangs: int, load: float) -> None:
+def speed(gangs: int, load: float, skew: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         manifests, output = Path(folder, "cluster.yaml"), Path(folder, "result.json")
-        manifests.write_text(dump_yaml_documents(large_cluster(2000, 50, gangs, load)))
+        manifests.write_text(dump_yaml_documents(large_cluster(2000, 50, gangs, load, skew)))
         cost = measure([*KSS, "replay", "-f", manifests, "--policy", "kai", "-o", "json"], output=output)
         pods = json.loads(output.read_text())["pods"]
     finished, evictions = sum(pod["finished"] is not None for pod in pods), sum(pod["evictions"] for pod in pods)
     remark = f"{finished:,} of {len(pods):,} pods finished, {evictions:,} evictions; the target is 120 s"
-    report(f"kai: 2,000 nodes, {gangs:,} gangs, load {load:g}", cost, remark)
+    report(f"kai: 2,000 nodes, {gangs:,} gangs, load {load:g}, skew {skew:g}", cost, remark)
 
 
 def nvlink_gain(seeds: int, load: float) -> None:
@@ -45,11 +45,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["speed", "nvlink"])
     parser.add_argument("--gangs", type=int, default=5000)
+    parser.add_argument("--skew", type=float, default=1, help="above 1, more of the gangs are small")
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--load", type=float, default=0.8, help="offered GPU demand over capacity")
     args = parser.parse_args()
     if args.what == "speed":
-        speed(args.gangs, args.load)
+        speed(args.gangs, args.load, args.skew)
     else:
         nvlink_gain(args.seeds, args.load)
 
