@@ -19,14 +19,24 @@ from kss.serving.specs.service import ReplicaScaler
 
 ScalerT = TypeVar("ScalerT", HorizontalPodAutoscaler, ScaledObject, ReplicaScaler)
 
+_NOT_SIMULATED = (
+    ("keda.sh", "ScaledJob"),
+    ("http.keda.sh", "HTTPScaledObject"),
+    ("autoscaling.k8s.io", "VerticalPodAutoscaler"),
+    ("karpenter.sh", "Provisioner"),
+)
+
 
 def start_scalers(services: Sequence[Service], scheduler: Scheduler, start: datetime) -> None:
+    for group, kind in _NOT_SIMULATED:
+        for document in scheduler.objects.documents(group, kind):
+            scheduler.notes.add(f"{document.source}: a {kind} is not simulated, and has no effect.")
     for hpa, source, service in _attached(HorizontalPodAutoscaler, services, scheduler):
         limits.PODS.check(hpa.spec.max_replicas, source.at("maxReplicas"))
         start_hpa(hpa, source, service)
     for scaled, source, service in _attached(ScaledObject, services, scheduler):
         limits.PODS.check(scaled.spec.max_replica_count, source.at("maxReplicaCount"))
-        Keda(scaled, source, service, start).start()
+        Keda(scaled, source, service, start, scheduler.notes).start()
     for manifest, source, service in _attached(ReplicaScaler, services, scheduler):
         limits.PODS.check(manifest.spec.max_replicas, source.at("maxReplicas"))
         PluginController(manifest, source, service, scheduler).start()

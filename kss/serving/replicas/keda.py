@@ -5,23 +5,34 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 
+from kss.inputs import limits
 from kss.objects.documents import Source, validate
 from kss.objects.keys import read_key, whole_number
+from kss.objects.notes import Notes
 from kss.serving.replicas.formula import parse_formula
 from kss.serving.replicas.hpa import Hpa
 from kss.serving.replicas.hpa_controller import Proposer, proposer, run_hpa
 from kss.serving.replicas.proposals import from_total
 from kss.serving.replicas.service import Service
-from kss.serving.replicas.triggers import RESOURCE_TRIGGERS, Gauge, Settings, build_gauge
+from kss.serving.replicas.triggers import RESOURCE_TRIGGERS, Gauge, Settings, build_gauge, note_trigger_caveats
 from kss.serving.specs.hpa import Metric, MetricTarget
-from kss.serving.specs.keda import PAUSED, PAUSED_REPLICAS, ScaledObject, ScalingModifiers, Trigger
+from kss.serving.specs.keda import (
+    FORCE_ACTIVATION,
+    PAUSED,
+    PAUSED_REPLICAS,
+    PAUSED_SCALE_IN,
+    PAUSED_SCALE_OUT,
+    ScaledObject,
+    ScalingModifiers,
+    Trigger,
+)
 from kss.serving.timers import every
 
 
 class Keda:
-    def __init__(self, scaled: ScaledObject, source: Source, service: Service, start: datetime) -> None:
+    def __init__(self, scaled: ScaledObject, source: Source, service: Service, start: datetime, notes: Notes) -> None:
         self._spec, self._service = scaled.spec, service
-        self._annotations, self._source = scaled.metadata.annotations, source
+        self._scaled, self._source = scaled, source
         self._last_active: float | None = None
         self._polled: list[float | None] = []
         self._proposers: list[Proposer] = []
@@ -34,6 +45,7 @@ class Keda:
             elif trigger.metric_type == "Utilization":
                 raise place.at("metricType").error("only cpu and memory take Utilization. Use AverageValue or Value.")
             else:
+                note_trigger_caveats(trigger, place, notes)
                 external.append((trigger, build_gauge(trigger, place, service.signals, service.clock, start)))
         if modifiers := self._spec.advanced.scaling_modifiers:
             external = [_combined(modifiers, external, source.at("advanced", "scalingModifiers"))]
@@ -48,13 +60,14 @@ class Keda:
 
     def start(self) -> None:
         spec, service = self._spec, self._service
-        pinned = read_key(self._annotations, PAUSED_REPLICAS, whole_number, self._source)
+        pinned = read_key(self._scaled.metadata.annotations, PAUSED_REPLICAS, whole_number, self._source)
         if pinned is not None:
+            limits.PODS.check(pinned, f"{self._source}: {PAUSED_REPLICAS}")
             service.scale(pinned)
-        elif self._annotations.get(PAUSED, "false").lower() == "false":
+        elif not self._scaled.has_flag(PAUSED):
             every(service.clock, spec.polling_interval, self._poll, first=0)
-            behavior = spec.advanced.horizontal_pod_autoscaler_config.behavior
-            run_hpa(Hpa(max(1, spec.min_replica_count), spec.max_replica_count, behavior), self._proposers, service)
+            hpa = Hpa(max(1, spec.min_replica_count), spec.max_replica_count, self._scaled.behavior)
+            run_hpa(hpa, self._proposers, service)
 
     def _propose(self, index: int, read: Callable[[], float | None], target: MetricTarget) -> int | None:
         service, fallback = self._service, self._spec.fallback
@@ -67,25 +80,33 @@ class Keda:
         return None
 
     def _poll(self) -> None:
-        spec, service, now = self._spec, self._service, self._service.clock.now
         self._polled[:] = [gauge.read() for gauge in self._gauges]
         levels = zip(self._polled, self._gauges, strict=True)
-        if not self._gauges or any(value is not None and value > gauge.activation for value, gauge in levels):
-            self._last_active = now
-            if service.replicas in (0, spec.idle_replica_count):
+        is_always_active = not self._gauges or self._scaled.has_flag(FORCE_ACTIVATION)
+        fallback = self._spec.fallback
+        if is_always_active or any(value is not None and value > gauge.activation for value, gauge in levels):
+            self._activate()
+        elif None not in self._polled or (fallback and fallback.replicas == 0):
+            self._rest()
+
+    def _activate(self) -> None:
+        spec, service = self._spec, self._service
+        is_idle = spec.idle_replica_count is not None and service.replicas < spec.min_replica_count
+        if is_idle or service.replicas == 0:
+            if not self._scaled.has_flag(PAUSED_SCALE_OUT):
+                self._last_active = service.clock.now
                 service.scale(max(1, spec.min_replica_count))
-        elif None in self._polled:
-            if spec.fallback and service.replicas == 0:
-                service.scale(spec.fallback.count(0))
-        elif spec.min_replica_count == 0 or spec.idle_replica_count is not None:
-            never_active = self._last_active is None
-            cooled_at = (
-                spec.initial_cooldown_period if never_active else (self._last_active or 0) + spec.cooldown_period
-            )
-            if now >= cooled_at:
-                service.scale(min(service.replicas, spec.idle_replica_count or 0))
-        elif service.replicas < spec.min_replica_count:
-            service.scale(spec.min_replica_count)
+        elif None not in self._polled:
+            self._last_active = service.clock.now
+
+    def _rest(self) -> None:
+        spec, service, last = self._spec, self._service, self._last_active
+        if spec.min_replica_count and spec.idle_replica_count is None:
+            service.scale(max(service.replicas, spec.min_replica_count))
+            return
+        cooled_at = spec.initial_cooldown_period if last is None else last + spec.cooldown_period
+        if service.clock.now >= cooled_at and not self._scaled.has_flag(PAUSED_SCALE_IN):
+            service.scale(min(service.replicas, spec.idle_replica_count or 0))
 
 
 def _resource_metric(trigger: Trigger, source: Source) -> Metric:

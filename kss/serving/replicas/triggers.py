@@ -1,5 +1,6 @@
 """KEDA's triggers, each as a value to read, a target for it, and a level above which it counts as active."""
 
+import difflib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,9 +11,10 @@ from kss.cluster.clock import Clock
 from kss.errors import suggest
 from kss.objects.documents import Source
 from kss.objects.keys import price, read_key, whole_number
+from kss.objects.notes import Notes
 from kss.serving.cron import next_firing, parse_cron
 from kss.serving.replicas.signals import Signals
-from kss.serving.specs.keda import Trigger
+from kss.serving.specs.keda import Trigger, is_true
 from kss.serving.specs.service import MetricMapping
 
 RESOURCE_TRIGGERS = ("cpu", "memory")
@@ -25,6 +27,12 @@ _BROKERS = {
     "kafka": ("lagThreshold", 10, "activationLagThreshold"),
     "rabbitmq": ("value", None, "activationValue"),
     "redis": ("listLength", 5, "activationListLength"),
+}
+_OPTIONAL_KEYS = {
+    "prometheus": ("activationThreshold", "ignoreNullValues"),
+    "aws-sqs-queue": ("scaleOnInFlight",),
+    "azure-queue": ("queueLengthStrategy",),
+    "rabbitmq": ("excludeUnacknowledged",),
 }
 
 
@@ -59,6 +67,20 @@ def build_gauge(trigger: Trigger, source: Source, signals: Signals, clock: Clock
     return Gauge(lambda: signals.read(backlog), settings.target(key, default), settings.level(activation_key))
 
 
+def note_trigger_caveats(trigger: Trigger, source: Source, notes: Notes) -> None:
+    """Most keys of the metadata only say how to connect, so just those that look like a slip are reported."""
+    settings, read = Settings(trigger.metadata, source.at("metadata")), [*_OPTIONAL_KEYS.get(trigger.type, ())]
+    if trigger.type in _BROKERS:
+        target, _, activation = _BROKERS[trigger.type]
+        read += [target, activation]
+    absent = [key for key in read if key not in trigger.metadata]
+    for key in trigger.metadata:
+        if key not in read and (close := difflib.get_close_matches(key, absent, n=1, cutoff=0.85)):
+            notes.add(f"{settings.source.at(key)}: this key has no effect. Did you mean {close[0]!r}?")
+    if trigger.type == "kafka" and not settings.is_on("allowIdleConsumers", default=False):
+        notes.add(f"{source}: KEDA asks for no more replicas than there are partitions. Put that in maxReplicaCount.")
+
+
 @dataclass(frozen=True)
 class Settings:
     """Typed readings of a trigger's metadata, which is all text."""
@@ -71,8 +93,8 @@ class Settings:
             raise self.source.at(key).error("this field is required. Add it.")
         return self.values[key]
 
-    def is_on(self, key: str) -> bool:
-        return self.values.get(key, "true").lower() not in ("false", "f", "0")
+    def is_on(self, key: str, *, default: bool = True) -> bool:
+        return is_true(self.values[key]) if key in self.values else default
 
     def level(self, key: str) -> float:
         return read_key(self.values, key, price, self.source) or 0.0
@@ -87,14 +109,23 @@ class Settings:
 
 def _broker_signal(trigger: Trigger, settings: Settings) -> MetricMapping:
     if trigger.type == "rabbitmq" and settings.values.get("mode", "QueueLength") != "QueueLength":
-        if settings.values["mode"] not in ("MessageRate", "PublishedRate"):
-            raise settings.source.at("mode").error("only QueueLength, MessageRate and PublishedRate are simulated.")
+        if settings.values["mode"] != "MessageRate":
+            raise settings.source.at("mode").error("only QueueLength and MessageRate are simulated.")
         return MetricMapping(name=trigger.type, signal="requestRate")
-    # These brokers go on counting a message until its consumer has finished with it.
-    counts_running = trigger.type in ("kafka", "azure-queue", "azure-servicebus") or (
-        trigger.type == "aws-sqs-queue" and settings.is_on("scaleOnInFlight")
-    )
-    return MetricMapping(name=trigger.type, signal="inFlight" if counts_running else "queueDepth")
+    return MetricMapping(name=trigger.type, signal="inFlight" if _counts_running(trigger, settings) else "queueDepth")
+
+
+def _counts_running(trigger: Trigger, settings: Settings) -> bool:
+    """Whether the broker goes on counting a message until its consumer has finished with it."""
+    match trigger.type:
+        case "aws-sqs-queue":
+            return settings.is_on("scaleOnInFlight")
+        case "azure-queue":
+            return settings.values.get("queueLengthStrategy", "").lower() != "visibleonly"
+        case "rabbitmq":
+            is_http = settings.values.get("protocol") == "http" or settings.values.get("host", "").startswith("http")
+            return is_http and not settings.is_on("excludeUnacknowledged", default=False)
+    return trigger.type != "redis"
 
 
 class _CronWindow:

@@ -6,10 +6,13 @@ from pydantic import Field, model_validator
 
 from kss.objects.model import Kind, Model
 from kss.serving.specs.common import TargetRef
-from kss.serving.specs.hpa import Behavior
+from kss.serving.specs.hpa import Behavior, ScalingRules
 
 PAUSED = "autoscaling.keda.sh/paused"
 PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas"
+PAUSED_SCALE_IN = "autoscaling.keda.sh/paused-scale-in"
+PAUSED_SCALE_OUT = "autoscaling.keda.sh/paused-scale-out"
+FORCE_ACTIVATION = "autoscaling.keda.sh/force-activation"
 
 
 class Trigger(Model):
@@ -79,3 +82,19 @@ class ScaledObject(Kind):
     KIND = "ScaledObject"
 
     spec: ScaledObjectSpec
+
+    def has_flag(self, annotation: str) -> bool:
+        return is_true(self.metadata.annotations.get(annotation, "false"))
+
+    @property
+    def behavior(self) -> Behavior | None:
+        """That of its HPA, in which a paused direction is disabled."""
+        behavior = self.spec.advanced.horizontal_pod_autoscaler_config.behavior
+        for annotation, direction in ((PAUSED_SCALE_IN, "scale_down"), (PAUSED_SCALE_OUT, "scale_up")):
+            if self.has_flag(annotation):
+                behavior = (behavior or Behavior()).changed(**{direction: ScalingRules(select_policy="Disabled")})
+        return behavior
+
+
+def is_true(text: str) -> bool:
+    return text.lower() not in ("false", "f", "0")
