@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from kss.cluster.node_info import NodeInfo, Placement
 from kss.framework.outcomes import Evaluation
+from kss.objects.node import Node
 from kss.objects.pod import Pod
 
 
@@ -35,6 +36,9 @@ class Observer:
 
     def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
         """A pod finished or was withdrawn. `placement` is where it was, if it held a node."""
+
+    def node_launched(self, node: Node) -> None:
+        """An autoscaler started a machine. It costs money from now, and is added once it has booted."""
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         """A node was added (no `old`), edited, or removed (no `new`)."""

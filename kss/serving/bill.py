@@ -13,21 +13,24 @@ class Bill(Observer):
         self._notes = scheduler.notes
         self._open: dict[str, Node] = {}
         for info in scheduler.cluster:
-            self.open(info.node)
+            self._start(info.node)
         scheduler.observe(self)
 
-    def open(self, node: Node) -> None:
+    def node_launched(self, node: Node) -> None:
+        self._start(node)
+
+    def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        if new:
+            self._start(new.node)
+        elif old:
+            self._charge(self._open.pop(old.name), -1)
+
+    def _start(self, node: Node) -> None:
         if node.name not in self._open:
             self._open[node.name] = node
             self._charge(node, 1)
             if node.hourly_cost is None:
                 self._notes.add("Nodes without the annotation kss.io/hourly-cost cost nothing here.")
-
-    def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
-        if new:
-            self.open(new.node)
-        elif old:
-            self._charge(self._open.pop(old.name), -1)
 
     def _charge(self, node: Node, sign: int) -> None:
         self.nodes.add(sign)

@@ -31,6 +31,7 @@ from kss.serving.summaries import service_result, summarize
 from kss.serving.timeline import ServiceSampler
 from kss.serving.timers import every
 from kss.sim.given import Inputs, Progress
+from kss.sim.interconnect import Interconnect
 from kss.sim.replay.node_events import NodeEvents
 from kss.sim.results import RunSettings
 
@@ -73,10 +74,8 @@ class _Run:
         for note in scenario.timing_notes:
             scheduler.notes.add(note.message)
         self._demand = Demand(scenario.objects, scheduler.seed, scheduler.notes)
-        self._bill = Bill(scheduler)
+        self._bill, self._interconnect = Bill(scheduler), Interconnect(scheduler)
         self._fleet = start_node_autoscalers(scheduler, scenario, self._demand.start, warm=True)
-        if self._fleet:
-            self._fleet.on_launch.append(self._bill.open)
         node_events.schedule(scheduler, float, 0)
         self._services = self._create_services(scenario)
         self._submit_pods(scenario)
@@ -91,7 +90,8 @@ class _Run:
             workload = ScalableWorkload(model.target, model.namespace, source, scenario.objects, controllers)
             if workload.key in services:
                 raise source.error(f"{services[workload.key].model.name} already describes this workload. Keep one.")
-            services[workload.key] = Service(model, workload, Endpoint(model, self._demand), caches, self._scheduler)
+            endpoint = Endpoint(model, self._demand)
+            services[workload.key] = Service(model, workload, endpoint, caches, self._interconnect, self._scheduler)
         return list(services.values())
 
     def _submit_pods(self, scenario: Scenario) -> None:
@@ -133,7 +133,7 @@ class _Run:
             summary=summarize(services, self._bill, self._fleet, weights),
             services=services,
             timeline=ClusterTimeline(seconds=ends.tolist(), nodes=nodes, ready_nodes=ready_nodes, pending_pods=pending),
-            reports=scheduler.reports(),
+            reports=scheduler.reports() | self._interconnect.report(),
             notes=list(scheduler.notes),
         )
 

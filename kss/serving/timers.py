@@ -37,6 +37,12 @@ class Alarm:
         if time < self._time:
             self.move_to(time)
 
+    def has_come(self, time: float) -> bool:
+        """Whether it is that time yet. If not, run again then."""
+        if time > self._clock.now:
+            self.ring_by(time)
+        return time <= self._clock.now
+
     def move_to(self, time: float) -> None:
         if self._timer:
             self._timer.cancel()

@@ -6,6 +6,7 @@ from tests.serving.builders import (
     custom_metric,
     deployment,
     hpa,
+    manifest,
     model,
     node,
     prometheus,
@@ -65,6 +66,63 @@ def test_a_broker_trigger_needs_no_mapping(tmp_path, counts_running, want):
     trigger = {"type": "aws-sqs-queue", "metadata": {"scaleOnInFlight": counts_running}}
     scaler = scaled_object(trigger, minReplicaCount=1)
     assert replicas(2, deployment(1), STUCK, burst(tmp_path, 16), scaler)[-1] == want
+
+
+@pytest.mark.parametrize(
+    ("annotation", "start", "window", "want"),
+    [("paused-scale-in", 3, "8 0", 3), ("paused-scale-out", 0, "0 0", 0), ("paused-scale-out", 2, "0 0", 2)],
+)
+def test_pausing_one_direction(annotation, start, window, want):
+    annotations = {f"autoscaling.keda.sh/{annotation}": "true"}
+    scaler = scaled_object(cron(f"{window} * * *", "9 0 * * *", 9), annotations=annotations, advanced=NO_WINDOW)
+    assert replicas(2, deployment(start), model(), scaler) == [want, want]
+
+
+def test_activation_can_be_forced():
+    scaler = scaled_object(prometheus("sum(waiting)", 5), annotations={"autoscaling.keda.sh/force-activation": "true"})
+    assert replicas(1, deployment(0), model(), scaler) == [1]
+
+
+def test_a_fallback_does_not_leave_zero():
+    empty = model(metrics=[{"query": "duty", "signal": "dutyCycle"}])
+    trigger = prometheus("duty", 70, ignoreNullValues="false")
+    scaler = scaled_object(trigger, fallback={"failureThreshold": 1, "replicas": 3})
+    assert replicas(2, deployment(0), empty, scaler) == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "metadata", "want"),
+    [
+        ("rabbitmq", {"value": "5"}, 3),
+        ("rabbitmq", {"value": "5", "protocol": "http"}, 4),
+        ("rabbitmq", {"value": "5", "host": "https://broker", "excludeUnacknowledged": "true"}, 3),
+        ("azure-queue", {}, 4),
+        ("azure-queue", {"queueLengthStrategy": "visibleonly"}, 3),
+    ],
+)
+def test_which_brokers_count_the_message_in_hand(tmp_path, kind, metadata, want):
+    scaler = scaled_object({"type": kind, "metadata": metadata}, minReplicaCount=1)
+    stuck = model(replica={"serviceTime": 9999}, coldStart={"modelLoad": 9999})
+    assert replicas(1, deployment(1), stuck, burst(tmp_path, 16), scaler) == [want]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (scaled_object(prometheus("sum(waiting)", 5, activationTreshold="2")), "Did you mean 'activationThreshold'?"),
+        (scaled_object({"type": "kafka"}), "than there are partitions"),
+        (manifest("autoscaling.k8s.io/v1", "VerticalPodAutoscaler"), "VerticalPodAutoscaler is not simulated"),
+    ],
+)
+def test_what_has_no_effect_draws_a_note(body, message):
+    assert any(message in note.message for note in run(1, node(), deployment(), model(), body).notes)
+
+
+def test_a_readiness_probe_delays_a_new_replica():
+    web = deployment(1)
+    web["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] = {"initialDelaySeconds": 120}
+    scaler = scaled_object(cron("0 0 * * *", "9 0 * * *", 2))
+    assert run(3, node(), web, model(), scaler).services[0].timeline.ready_replicas == [1, 1, 2]
 
 
 def test_queue_age_scales_the_ready_count(tmp_path):

@@ -48,6 +48,9 @@ class Cloud(Observer):
             self.scheduler.delete(self.pods.pop())
         return self
 
+    def notes(self):
+        return "\n".join(note.message for note in self.scheduler.notes)
+
     def labels(self, key):
         return sorted(info.labels[key] for info in self.scheduler.cluster)
 
@@ -83,6 +86,85 @@ def test_karpenter_stays_within_limits_and_then_sleeps():
     cloud = Cloud(TYPES, pool(limits={"nvidia.com/gpu": 5}), deployment(9)).until(300)
     assert [kind for _, _, kind in cloud.log] == ["medium", "small"]
     assert len(cloud.scheduler.pending) == 4
+
+
+def test_karpenter_limits_the_number_of_nodes():
+    cloud = Cloud(TYPES, pool(requirements=only("small"), limits={"nodes": 2}), deployment(5)).until(300)
+    assert (len(cloud.log), cloud.notes()) == (2, "")
+
+
+@pytest.mark.parametrize(
+    ("rule", "selector", "want"),
+    [
+        ({"operator": "In", "values": ["a", "b"]}, {}, "a"),
+        ({"operator": "In", "values": ["a", "b"]}, {"team": "b"}, "b"),
+        ({"operator": "Exists"}, {"team": "c"}, "c"),
+        ({"operator": "Gt", "values": ["2"]}, {"team": "5"}, "5"),
+    ],
+)
+def test_karpenter_sets_a_label_that_no_type_has(rule, selector, want):
+    cloud = Cloud(TYPES, pool(requirements=[{"key": "team"} | rule]), deployment(nodeSelector=selector)).until(61)
+    assert cloud.labels("team") == [want]
+
+
+def test_karpenter_offers_types_without_zones_in_every_zone_of_the_pool():
+    zone = "topology.kubernetes.io/zone"
+    zoned = pool(requirements=[{"key": zone, "operator": "In", "values": ["a", "b"]}])
+    assert Cloud(TYPES, zoned, deployment(nodeSelector={zone: "b"})).until(61).labels(zone) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("bodies", "message"),
+    [
+        ([pool(replicas=2)], "spec.replicas: this field is not simulated"),
+        ([pool(disruption={"consolidationPolicy": "Balanced"})], "Balanced is not simulated"),
+        ([pool(template={"spec": {"startupTaints": [{"key": "cni", "effect": "NoSchedule"}]}})], "startupTaints"),
+        (
+            [
+                pool(template={"spec": {"nodeClassRef": {"group": "cloud", "kind": "Class"}}}),
+                manifest("cloud/v1", "Class"),
+            ],
+            "the Class is not read",
+        ),
+        ([pool(), deployment(cpu="99")], "Karpenter found no instance type for some pods: Insufficient cpu."),
+        ([groups("small"), deployment(cpu="9")], "Autoscaler found no instance type for some pods: Insufficient cpu."),
+        ([pool(template={"spec": {"expireAfter": "90s"}}), deployment(3), budget(2)], "PodDisruptionBudget web allows"),
+    ],
+)
+def test_notes(bodies, message):
+    assert message in Cloud(TYPES, *bodies).until(100).notes()
+
+
+def test_do_not_disrupt_may_last_for_a_time():
+    cloud = Cloud(TYPES, pool(), deployment(5, annotations={"karpenter.sh/do-not-disrupt": "10m"}))
+    # Bound at 61, so free at 661: the scan at 670, 15 s to check the plan, and the boot.
+    assert cloud.until(200).delete(4).until(999).log[1:] == [(745, "+", "small"), (745, "-", "large")]
+
+
+def test_a_pod_may_delay_its_own_scale_up():
+    web = deployment(annotations={"cluster-autoscaler.kubernetes.io/pod-scale-up-delay": "2m"})
+    assert Cloud(TYPES, groups("small"), web).until(300).log == [(180, "+", "small")]
+
+
+@pytest.mark.parametrize(
+    ("scratch", "annotation", "namespace", "time", "nodes"),
+    [
+        pytest.param({"medium": "Memory", "sizeLimit": "2Gi"}, "", "default", 999, 1, id="shared memory"),
+        pytest.param({}, "", "default", 9999, 2, id="on disk"),
+        pytest.param({}, "cache,scratch", "default", 999, 1, id="excused"),
+        pytest.param({}, "scratch", "kube-system", 3600, 2, id="young system pod"),
+        pytest.param({}, "scratch", "kube-system", 4400, 1, id="old system pod"),
+    ],
+)
+def test_what_keeps_a_node_from_scale_down(scratch, annotation, namespace, time, nodes):
+    annotations = {"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": annotation}
+    web = deployment(8, annotations=annotations, volumes=[{"name": "scratch", "emptyDir": scratch}])
+    web["metadata"]["namespace"] = namespace
+    cloud = Cloud(TYPES, groups("medium"), web).until(100)
+    for info in list(cloud.scheduler.cluster):
+        for pod in info.pods[:2]:
+            cloud.scheduler.delete(pod)
+    assert len(cloud.until(time).scheduler.cluster) == nodes
 
 
 def test_karpenter_prefers_the_heaviest_pool_that_the_pod_tolerates():

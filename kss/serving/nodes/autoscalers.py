@@ -8,10 +8,10 @@ from kss.scheduler.scheduler import Scheduler
 from kss.serving.nodes.cluster_autoscaler import ClusterAutoscaler
 from kss.serving.nodes.fleet import Fleet
 from kss.serving.nodes.karpenter import Karpenter
-from kss.serving.nodes.karpenter_pools import Pool
+from kss.serving.nodes.karpenter_pools import Pool, note_what_is_not_simulated
 from kss.serving.nodes.offerings import read_catalog
 from kss.serving.specs import cluster_autoscaler
-from kss.serving.specs.common import located, note_unread_fields
+from kss.serving.specs.common import located
 from kss.serving.specs.karpenter import NodePool
 from kss.serving.specs.simulation import DEFAULT_START
 
@@ -38,7 +38,7 @@ def start_node_autoscalers(
     catalog = read_catalog(scenario.objects, pools[0][1] if pools else scalers[0][1])
     fleet = Fleet(scheduler, Controllers(scenario), warm=warm)
     for pool, source in pools:
-        note_unread_fields(pool.spec, source, scheduler.notes)
+        note_what_is_not_simulated(pool.spec, source, scenario.objects, scheduler.notes)
     if pools:
         Karpenter([Pool(pool, source, catalog, scheduler.notes) for pool, source in pools], fleet, start)
     for scaler, source in scalers:

@@ -55,7 +55,6 @@ class Fleet(Observer):
         self.machines: dict[str, Machine] = {}
         self.pending_since: dict[Pod, float] = {}
         self.launched = self.interrupted = 0
-        self.on_launch: list[Callable[[Node], None]] = []
         self.on_change: list[Callable[[], None]] = []
         """Called, after a scheduling pass, if pods or nodes have come or gone."""
         self._controllers, self._warm = controllers, warm
@@ -63,7 +62,7 @@ class Fleet(Observer):
         self._numbers = itertools.count(1)
         self._free_nodes: dict[Offering, Node] = {}
         self._random = seeded_random(scheduler.seed, "spot")
-        self._budgets = scheduler.default_profile.handle.shared(Budgets)
+        self.budgets = scheduler.default_profile.handle.shared(Budgets)
         self._changed = True
         scheduler.observe(self)
         scheduler.request_pass()
@@ -120,8 +119,8 @@ class Fleet(Observer):
         ready_at = self.clock.now + (0 if self.is_warming_up else offering.boot_seconds)
         self.machines[node.name] = machine = Machine(node, offering.pool, offering, ready_at, ready_at, booting=True)
         self.launched += 1
-        for hear in self.on_launch:
-            hear(node)
+        for observer in self.scheduler.observers:
+            observer.node_launched(node)
         self.clock.at(ready_at, partial(self._join, machine))
         return machine
 
@@ -131,19 +130,35 @@ class Fleet(Observer):
 
     def drain(self, machine: Machine, reason: str) -> None:
         self.cordon(machine)
+        self._note_broken_budgets(machine)
         for pod in self.workload_pods(machine):
             self.scheduler.evict(pod, reason)
 
     def remove(self, machine: Machine, reason: str) -> None:
         if self.machines.get(machine.name) is machine:
+            if reason != RECLAIMED:
+                self._note_broken_budgets(machine)
             self.scheduler.remove_node(machine.name, reason)
 
     def workload_pods(self, machine: Machine) -> list[Pod]:
         return [pod for pod in self.cluster.node(machine.name).pods if not pod.is_daemon]
 
+    def bound_at(self, pod: Pod) -> float:
+        placement = self.cluster.placement_of(pod)
+        return placement.time if placement else self.clock.now
+
     def is_protected(self, pod: Pod) -> bool:
         """Whether a PodDisruptionBudget forbids evicting it now."""
-        return any(not budget.allowed for budget in self._budgets.covering(pod))
+        return any(not budget.allowed for budget in self.budgets.covering(pod))
+
+    def _note_broken_budgets(self, machine: Machine) -> None:
+        evicted = Counter(budget for pod in self.workload_pods(machine) for budget in self.budgets.covering(pod))
+        for budget, count in evicted.items():
+            if count > budget.allowed:
+                self.scheduler.notes.add(
+                    f"A drain evicted more pods at once than the PodDisruptionBudget {budget.manifest.name} allows. "
+                    "A real one would wait, so the service would suffer less."
+                )
 
     def _join(self, machine: Machine) -> None:
         machine.booting = False

@@ -8,7 +8,9 @@ from functools import partial
 from kss.objects.pod import Pod
 from kss.serving.nodes.fleet import Fleet, Machine
 from kss.serving.nodes.karpenter_disruption import Disruption
-from kss.serving.nodes.karpenter_pools import Packing, Pool
+from kss.serving.nodes.karpenter_packing import Packing
+from kss.serving.nodes.karpenter_pools import Pool
+from kss.serving.nodes.misfits import Misfits
 from kss.serving.nodes.offerings import Offering
 from kss.serving.nodes.trial import Trial
 from kss.serving.specs.karpenter import NODE_POOL
@@ -26,6 +28,7 @@ class Karpenter:
         self._alarm = Alarm(self._clock, self._provision)
         self._batch_closes = math.inf
         self._known: set[Pod] = set()
+        self._misfits = Misfits(fleet, "Karpenter")
         self._disruption = Disruption(self._pools, fleet, start, self._launch)
         for pool in pools:
             fleet.manage(NODE_POOL, pool.name, pool.offerings, partial(fleet.drain, reason="its spot node got notice"))
@@ -52,10 +55,14 @@ class Karpenter:
             trial.add_booting_nodes()
             packing = Packing(trial, list(self._pools.values()))
             packing.place(self._fleet.unschedulable())
+        self._misfits.note(packing.left_over, self._offerings_for)
         self._disruption.awaited = packing.nodes_used
         launched = [self._launch(claim.offerings) for claim in packing.claims]
         if any(launched) and (packing.left_over or not all(launched)):
             self._alarm.ring_by(self._clock.now + _RETRY_SECONDS)
+
+    def _offerings_for(self, pod: Pod) -> list[Offering]:
+        return [offering for pool in self._pools.values() for offering in pool.offerings_for(pod)]
 
     def _launch(self, offerings: Sequence[Offering]) -> Machine | None:
         offering = next((each for each in offerings if self._fleet.in_stock(each) > 0), None)

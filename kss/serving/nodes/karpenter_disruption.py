@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
+from kss.objects.pod import Pod
+from kss.objects.times import parse_duration
 from kss.serving.cron import next_firing
 from kss.serving.nodes.fleet import Fleet, Machine
-from kss.serving.nodes.karpenter_pools import Packing, Pool
+from kss.serving.nodes.karpenter_packing import Packing
+from kss.serving.nodes.karpenter_pools import Pool
 from kss.serving.nodes.offerings import INSTANCE_TYPE, Offering
 from kss.serving.nodes.trial import Trial
 from kss.serving.specs.karpenter import DO_NOT_DISRUPT, Budget, Reason
@@ -71,17 +74,24 @@ class Disruption:
             if machine.pool not in self._pools or machine.booting or machine.leaving or machine.name in self.awaited:
                 continue
             rules, pods = self._pools[machine.pool].spec.disruption, self._fleet.workload_pods(machine)
-            annotations = [machine.node.annotations, *(pod.annotations for pod in pods)]
-            marked = any(each.get(DO_NOT_DISRUPT) == "true" for each in annotations)
+            marked = machine.node.annotations.get(DO_NOT_DISRUPT) == "true"
             only_when_empty = rules.consolidation_policy == "WhenEmpty"
             if marked or (pods and only_when_empty) or any(map(self._fleet.is_protected, pods)):
                 continue
             settled = max(machine.last_pod_change + rules.consolidate_after, machine.ready_at + _NOMINATION_SECONDS)
-            if settled <= self._clock.now:
+            if self._alarm.has_come(max([settled, *map(self._spared_until, pods)])):
                 candidates.append(machine)
-            else:
-                self._alarm.ring_by(settled)
         return candidates
+
+    def _spared_until(self, pod: Pod) -> float:
+        """`do-not-disrupt` is "true", or a time from the pod's start. Karpenter ignores any other value."""
+        text = pod.annotations.get(DO_NOT_DISRUPT, "")
+        if text == "true":
+            return math.inf
+        try:
+            return self._fleet.bound_at(pod) + parse_duration(text) if text[-1:].isalpha() else 0
+        except ValueError:
+            return 0
 
     def _within_budgets(self, machines: Sequence[Machine], reason: Reason) -> list[Machine]:
         left = {name: self._allowance(self._pools[name], reason) for name in {machine.pool for machine in machines}}
@@ -123,7 +133,7 @@ class Disruption:
         alike = [machine.price for machine in machines if machine.node.labels.get(INSTANCE_TYPE) in types]
         ceiling = min([sum(machine.price for machine in machines), *alike])
         cheaper = [offering for offering in offerings if offering.price < ceiling]
-        return _Plan(machines, cheaper) if cheaper else None
+        return _Plan(machines, cheaper) if packing.claims[0].pool.is_varied_enough(cheaper) else None
 
     def _carry_out(self, proposed: _Plan) -> None:
         self._validating = False

@@ -1,143 +1,88 @@
-"""Karpenter's node pools, and its packing of pods onto the nodes that it would launch."""
+"""A Karpenter NodePool, as the offerings of the catalogue that it may launch."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
-from kss.objects.documents import Source
-from kss.objects.gpu import WHOLE_GPU
+from kss.objects.documents import Objects, Source
 from kss.objects.keys import ZONE
-from kss.objects.node import Node
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
-from kss.objects.quantity import PODS, amounts
+from kss.objects.quantity import amounts
 from kss.serving.nodes.offerings import Offering
-from kss.serving.nodes.trial import Trial
-from kss.serving.specs.karpenter import NODE_POOL, NodePool
+from kss.serving.specs.common import note_unread_fields
+from kss.serving.specs.karpenter import NODE_POOL, NodePool, NodePoolSpec
+
+_MEND = "Loosen it, or add types or their labels."
 
 
 class Pool:
     def __init__(self, manifest: NodePool, source: Source, catalog: Sequence[Offering], notes: Notes) -> None:
         self.name, self.spec = manifest.name, manifest.spec
         self.limits = amounts(self.spec.limits)
-        template = self.spec.template
+        template, where = self.spec.template, source.at("template", "spec", "requirements")
         labels = template.metadata.labels | {NODE_POOL: self.name}
-        for rule in template.spec.requirements:
-            # Karpenter gives a node any label that is required of it and is not the machine's own.
-            if rule.operator == "In" and not any(rule.key in {**each.node.labels, **labels} for each in catalog):
-                labels[rule.key] = rule.values[0]
-                notes.add(f"{source}: no instance type has the label {rule.key}, so all get it as {rule.values[0]}.")
-        dressed = (
-            each.in_pool(self.name, labels, template.spec.taints, template.metadata.annotations) for each in catalog
-        )
-        allowed = [
-            each for each in dressed if all(rule.matches(each.node.labels) for rule in template.spec.requirements)
+        zones = [zone for rule in template.spec.requirements if rule.key == ZONE for zone in rule.listed]
+        dressed = [
+            each.in_pool(self.name, zone | labels, template.spec.taints, template.metadata.annotations)
+            for each in catalog
+            for zone in ([{ZONE: name} for name in zones] if zones and ZONE not in each.node.labels else [{}])
         ]
-        self.offerings = sorted(allowed, key=lambda offering: (not offering.is_spot, offering.price))
+        known = {key for each in dressed for key in each.node.labels}
+        self._rules = [rule for rule in template.spec.requirements if rule.key in known]
+        # Karpenter itself sets any label that is required of a node and is not the machine's own.
+        self._open_rules = [rule for rule in template.spec.requirements if rule.key not in known]
+        for rule in self._open_rules:
+            notes.add(f"{where}: no instance type has the label {rule.key}, so every type is taken to meet this.")
+        for rule in self._rules:
+            dressed = [each for each in dressed if rule.matches(each.node.labels)]
+            if not dressed:
+                raise where.error(f"too few instance types of the InstanceCatalog meet the one on {rule.key}. {_MEND}")
+        self.offerings = sorted(dressed, key=lambda offering: (not offering.is_spot, offering.price))
         """In the order of preference for a launch."""
         if not self.is_varied_enough(self.offerings):
-            raise source.at("template", "spec", "requirements").error(
-                "too few instance types of the InstanceCatalog meet these. Loosen them, or add types or their labels."
-            )
+            raise where.error(f"too few instance types of the InstanceCatalog meet minValues. {_MEND}")
+        self._labelled: dict[tuple[tuple[str, str], ...], list[Offering]] = {(): self.offerings}
+
+    def offerings_for(self, pod: Pod) -> list[Offering]:
+        """The offerings, with each label that the pool leaves open set as the pod asks, or else to its first value."""
+        labels: dict[str, str] = {}
+        for key in dict.fromkeys(rule.key for rule in self._open_rules):
+            rules = [rule for rule in self._open_rules if rule.key == key]
+            for value in [*_values_asked(pod, key), *(value for rule in rules for value in rule.listed)]:
+                if all(rule.matches({key: value}) for rule in rules):
+                    labels.setdefault(key, value)
+        if (chosen := tuple(labels.items())) not in self._labelled:
+            self._labelled[chosen] = [
+                each.in_pool(self.name, labels, each.node.taints, each.node.annotations) for each in self.offerings
+            ]
+        return self._labelled[chosen]
 
     def is_varied_enough(self, offerings: Sequence[Offering]) -> bool:
         return bool(offerings) and all(
             len({offering.node.labels.get(rule.key) for offering in offerings} - {None}) >= rule.min_values
-            for rule in self.spec.template.spec.requirements
+            for rule in self._rules
             if rule.min_values
         )
 
 
-@dataclass(eq=False)
-class Claim:
-    """A planned node. It keeps every offering that can still hold its pods, and stands in the trial as the first."""
-
-    pool: Pool
-    node: str
-    offerings: list[Offering]
-    pods: list[Pod] = field(default_factory=list)
-
-
-class Packing:
-    """One round of planning inside a trial."""
-
-    def __init__(self, trial: Trial, pools: Sequence[Pool]) -> None:
-        self.claims: list[Claim] = []
-        self.nodes_used: set[str] = set()
-        self.left_over: list[Pod] = []
-        self._trial, self._fleet = trial, trial.fleet
-        self._pools = sorted(pools, key=lambda pool: (pool.spec.weight, pool.name), reverse=True)
-        self._room = {pool: dict(pool.limits) for pool in pools}
-        for pool in pools:
-            for machine in self._fleet.of_pool(pool.name):
-                if machine.name in trial.cluster and not machine.leaving:
-                    capacity = machine.offering.capacity if machine.offering else machine.node.allocatable
-                    self._room[pool] = {name: room - capacity.get(name, 0) for name, room in self._room[pool].items()}
-
-    def place(self, pods: Iterable[Pod], most_claims: float = math.inf) -> None:
-        # Every pod tries the nodes that exist before any planned node joins the trial.
-        homeless = []
-        for pod in sorted(pods, key=lambda pod: (-pod.cpu, -pod.memory)):
-            if node := self._trial.place_anywhere(pod):
-                self.nodes_used.add(node)
-            else:
-                homeless.append(pod)
-        for pod in homeless:
-            emptiest_first = sorted(self.claims, key=lambda claim: len(claim.pods))
-            if any(self._join(claim, pod) for claim in emptiest_first):
-                continue
-            if len(self.claims) >= most_claims or not any(self._open_claim(pool, pod) for pool in self._pools):
-                self.left_over.append(pod)
-
-    def _open_claim(self, pool: Pool, pod: Pod) -> bool:
-        room = self._room[pool]
-        offerings = [
-            offering
-            for offering in pool.offerings
-            if all(offering.capacity.get(name, 0) <= left for name, left in room.items())
-            and _holds(self._fleet.free_node(offering), [pod])
-            and self._fleet.in_stock(offering) > 0
-        ]
-        if not offerings:
-            return False
-        before = self._trial.transaction.checkpoint()
-        claim = Claim(pool, self._trial.add_node(offerings[0]), offerings)
-        if not self._join(claim, pod):
-            self._trial.transaction.rollback(before)
-            return False
-        self.claims.append(claim)
-        for name in room:
-            room[name] -= max(offering.capacity.get(name, 0) for offering in claim.offerings)
-        return True
-
-    def _join(self, claim: Claim, pod: Pod) -> bool:
-        trial, pods = self._trial, [*claim.pods, pod]
-        offerings = [offering for offering in claim.offerings if _holds(self._fleet.free_node(offering), pods)]
-        while claim.pool.is_varied_enough(offerings):
-            before = trial.transaction.checkpoint()
-            if offerings[0] is not claim.offerings[0]:
-                trial.cluster.update_node(trial.node_of(offerings[0], claim.node))
-            if trial.place_on(pod, claim.node):
-                if pod.spec.topology_spread_constraints or pod.spec.affinity:
-                    # Its rules were judged in this zone, so the node may no longer move to another.
-                    zone = offerings[0].node.labels.get(ZONE)
-                    offerings = [offering for offering in offerings if offering.node.labels.get(ZONE) == zone]
-                claim.pods, claim.offerings = pods, offerings
-                return True
-            trial.transaction.rollback(before)
-            offerings = offerings[1:]
-        return False
-
-
-def _holds(node: Node, pods: Sequence[Pod]) -> bool:
-    """Whether a node has the labels that the last pod selects, and the resources for all of them."""
-    newest, gpu = pods[-1], pods[-1].gpu
-    return (
-        len(pods) <= node.allocatable.get(PODS, 0)
-        and all(
-            sum(pod.requests.get(name, 0) for pod in pods) <= node.allocatable.get(name, 0) for name in newest.requests
+def note_what_is_not_simulated(spec: NodePoolSpec, source: Source, objects: Objects, notes: Notes) -> None:
+    note_unread_fields(spec, source, notes)
+    claim, where = spec.template.spec, source.at("template", "spec")
+    if claim.startup_taints:
+        notes.add(f"{where.at('startupTaints')}: these are not simulated. Count the time until they go in bootTime.")
+    if (node_class := claim.node_class_ref) and objects.documents(node_class.group, node_class.kind):
+        notes.add(
+            f"{where.at('nodeClassRef')}: the {node_class.kind} is not read. Put its zones, disk and kubelet "
+            "reservations in the InstanceCatalog."
         )
-        and sum(pod.gpu.on(node.gpu).total_milli for pod in pods) <= node.gpu.devices * WHOLE_GPU
-        and (not gpu.devices or (gpu.accepts_model(node.gpu.model) and gpu.min_memory_mib <= node.gpu.memory_mib))
-        and newest.spec.selects_node(node.name, node.labels)
-    )
+    if spec.disruption.consolidation_policy == "Balanced":
+        policy = source.at("disruption", "consolidationPolicy")
+        notes.add(f"{policy}: Balanced is not simulated, so it acts as WhenEmptyOrUnderutilized.")
+
+
+def _values_asked(pod: Pod, key: str) -> list[str]:
+    if key in pod.spec.node_selector:
+        return [pod.spec.node_selector[key]]
+    affinity = pod.spec.affinity and pod.spec.affinity.node_affinity
+    terms = affinity.required.node_selector_terms if affinity and affinity.required else ()
+    rules = [rule for term in terms for rule in term.match_expressions if (rule.key, rule.operator) == (key, "In")]
+    return [value for rule in rules for value in rule.values]

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from typing import Self
 
 from kss.framework.cycle_state import CycleState
+from kss.framework.outcomes import Rejection
 from kss.objects.node import Node
 from kss.objects.pod import Pod
+from kss.scheduler.profile import Profile
 from kss.serving.nodes.fleet import Fleet, Machine
 from kss.serving.nodes.offerings import Offering
 
@@ -47,18 +49,21 @@ class Trial:
             self.cluster.remove_node(machine.name)
         return pods
 
+    def rejection(self, pod: Pod, node: str) -> Rejection | None:
+        return self._profile_of(pod).filters.check(pod, node)
+
     def place_on(self, pod: Pod, node: str) -> bool:
-        scheduler = self.fleet.scheduler
-        if (scheduler.profile_of(pod) or scheduler.default_profile).filters.check(pod, node):
+        if self.rejection(pod, node):
             return False
         self.cluster.place(pod, node)
         return True
 
     def place_anywhere(self, pod: Pod) -> str | None:
         """Put the pod on the first node that takes it."""
-        scheduler = self.fleet.scheduler
-        profile = scheduler.profile_of(pod) or scheduler.default_profile
-        feasible, _ = profile.filters.run(CycleState(), pod, None, False)
+        feasible, _ = self._profile_of(pod).filters.run(CycleState(), pod, None, False)
         if not feasible.any():
             return None
         return self.cluster.place(pod, self.cluster.infos[int(feasible.argmax())].name).node
+
+    def _profile_of(self, pod: Pod) -> Profile:
+        return self.fleet.scheduler.profile_of(pod) or self.fleet.scheduler.default_profile

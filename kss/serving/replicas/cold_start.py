@@ -69,6 +69,14 @@ class NodeCaches(Observer):
         return models[model]
 
 
+def probe_delay(pods: Iterable[Pod]) -> int:
+    """The seconds after its start before which no probe lets a replica be ready, however fast its model loads."""
+    extras = [container.model_extra or {} for pod in pods for container in pod.spec.containers]
+    probes = [fields.get(name) for fields in extras for name in ("startupProbe", "readinessProbe")]
+    delays = [probe.get("initialDelaySeconds") for probe in probes if isinstance(probe, dict)]
+    return max((delay for delay in delays if isinstance(delay, int)), default=0)
+
+
 def _images_of(pod: Pod) -> Iterator[str]:
     return (container.image for container in (*pod.spec.init_containers, *pod.spec.containers))
 

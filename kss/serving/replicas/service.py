@@ -16,13 +16,14 @@ from kss.objects.pod import Pod
 from kss.objects.quantity import CPU
 from kss.scheduler.scheduler import Scheduler
 from kss.serving.nodes.fleet import RECLAIMED
-from kss.serving.replicas.cold_start import NodeCaches
+from kss.serving.replicas.cold_start import NodeCaches, probe_delay
 from kss.serving.replicas.proposals import PodSample
 from kss.serving.replicas.signals import Signals
 from kss.serving.replicas.workload import ScalableWorkload
 from kss.serving.requests.endpoint import Endpoint
 from kss.serving.specs.service import ServiceModel
 from kss.serving.tally import Tally
+from kss.sim.interconnect import Interconnect
 from kss.sim.replay.node_events import NODE_FAILED
 
 _DEFAULT_GRACE_SECONDS = 30
@@ -35,6 +36,8 @@ class _Replica:
     placements: dict[Pod, Placement] = field(default_factory=dict)
     running_at: float = math.inf
     ready_at: float = math.inf
+    link_slowdown: float = 1.0
+    """How many times longer a request takes than it would on the best connected GPUs."""
     loading: Timer | None = None
     worker: int | None = None
     """Its number in the queue, while it is ready."""
@@ -59,6 +62,7 @@ class Service(Observer):
         workload: ScalableWorkload,
         endpoint: Endpoint,
         caches: NodeCaches,
+        interconnect: Interconnect,
         scheduler: Scheduler,
     ) -> None:
         self.model, self.workload, self.endpoint, self.clock = model, workload, endpoint, scheduler.clock
@@ -70,7 +74,7 @@ class Service(Observer):
         self.held_gpus = Tally(self.clock)
         self.partly_placed_gpus = Tally(self.clock)
         """Held by replicas that still wait for some of their pods."""
-        self._scheduler, self._caches = scheduler, caches
+        self._scheduler, self._caches, self._interconnect = scheduler, caches, interconnect
         self._live: dict[int, _Replica] = {}
         self._draining: set[int] = set()
         self._replica_of: dict[Pod, _Replica] = {}
@@ -136,6 +140,8 @@ class Service(Observer):
             placements = replica.placements.values()
             replica.running_at = max(map(self._caches.running_at, placements))
             ready_at = self._caches.load_model(self.model, [each.node for each in placements], replica.running_at)
+            if self.clock.now > 0:
+                ready_at = max(ready_at, replica.running_at + probe_delay(replica.pods))
             replica.loading = self.clock.at(ready_at, partial(self._become_ready, replica))
 
     def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
@@ -159,7 +165,8 @@ class Service(Observer):
     def _become_ready(self, replica: _Replica) -> None:
         self.endpoint.advance(self.clock.now)
         replica.worker, replica.ready_at = next(self._workers), self.clock.now
-        self.endpoint.queue.add_worker(replica.worker, self._share_cores(replica.first_node))
+        replica.link_slowdown = max(map(self._interconnect.slowdown, replica.pods))
+        self.endpoint.queue.add_worker(replica.worker, replica.link_slowdown * self._share_cores(replica.first_node))
         self.peak_ready = max(self.peak_ready, self.ready)
         self.last_replica_ready = self.clock.now or -math.inf
 
@@ -218,8 +225,9 @@ class Service(Observer):
         if spec.threads_per_core is None:
             return 1.0
         cores = self._scheduler.cluster.node(node).node.allocatable.get(CPU, 0) / 1000 / spec.threads_per_core
-        here = [each.worker for each in self._live.values() if each.worker is not None and each.first_node == node]
+        here = [each for each in self._live.values() if each.worker is not None and each.first_node == node]
         slowdown = max(1.0, len(here) * spec.concurrency / cores) if cores else 1.0
-        for worker in workers.keys() & here:
-            workers[worker].slowdown = slowdown
+        for each in here:
+            if each.worker in workers:
+                workers[each.worker].slowdown = slowdown * each.link_slowdown
         return slowdown

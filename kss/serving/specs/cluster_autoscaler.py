@@ -6,11 +6,14 @@ from pydantic import Field, model_validator
 
 from kss.objects.constraints import Taint
 from kss.objects.model import StrictModel
+from kss.objects.pod import Pod
 from kss.objects.times import Duration
 from kss.serving.specs.common import OwnKind, Period, Share
 
 NODE_GROUP = "kss.io/node-group"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+SAFE_LOCAL_VOLUMES = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+SCALE_UP_DELAY = "cluster-autoscaler.kubernetes.io/pod-scale-up-delay"
 SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 Expander = Literal["least-waste", "random", "most-pods", "least-nodes", "price", "priority"]
@@ -50,6 +53,9 @@ class ClusterAutoscalerSpec(StrictModel):
     scale_down_delay_after_add: Duration = 600
     max_scale_down_parallelism: int = Field(default=10, ge=1)
     max_drain_parallelism: int = Field(default=1, ge=1)
+
+    def is_expendable(self, pod: Pod) -> bool:
+        return pod.priority < self.expendable_pods_priority_cutoff
 
 
 class ClusterAutoscaler(OwnKind):

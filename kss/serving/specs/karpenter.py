@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -15,6 +15,8 @@ from kss.serving.cron import Cron
 
 NODE_POOL = "karpenter.sh/nodepool"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+NODES = "nodes"
+"""The limit on a pool's number of nodes."""
 
 Reason = Literal["Empty", "Underutilized", "Drifted"]
 DurationOrNever = Annotated[float, BeforeValidator(lambda text: math.inf if text == "Never" else parse_duration(text))]
@@ -23,6 +25,11 @@ DurationOrNever = Annotated[float, BeforeValidator(lambda text: math.inf if text
 class PoolRequirement(Requirement):
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"]  # type: ignore[assignment]
     min_values: int = Field(default=0, ge=0, le=50)
+
+    @property
+    def listed(self) -> tuple[str, ...]:
+        """The values that it allows by name."""
+        return self.values if self.operator == "In" else ()
 
     def matches(self, labels: Mapping[str, str]) -> bool:
         if self.operator in ("Gte", "Lte"):
@@ -41,12 +48,17 @@ class ClaimMeta(Model):
     annotations: dict[str, str] = Field(default_factory=dict)
 
 
+class NodeClassRef(Model):
+    group: str = ""
+    kind: str = ""
+    name: str = ""
+
+
 class ClaimSpec(Model):
     requirements: tuple[PoolRequirement, ...] = ()
     taints: tuple[Taint, ...] = ()
     startup_taints: tuple[Taint, ...] = ()
-    """Gone by the end of the boot time."""
-    node_class_ref: dict[str, Any] | None = None
+    node_class_ref: NodeClassRef | None = None
     expire_after: Annotated[DurationOrNever, Field(gt=0)] = 720 * 3600
 
 
@@ -73,7 +85,7 @@ class Budget(Model):
 
 
 class Disruption(Model):
-    consolidation_policy: Literal["WhenEmptyOrUnderutilized", "WhenEmpty"] = "WhenEmptyOrUnderutilized"
+    consolidation_policy: Literal["WhenEmptyOrUnderutilized", "WhenEmpty", "Balanced"] = "WhenEmptyOrUnderutilized"
     consolidate_after: DurationOrNever = 0
     budgets: tuple[Budget, ...] = Field(default_factory=lambda: (Budget(),))
 
