@@ -47,6 +47,17 @@ def test_gang_scheduling_ends_partial_allocation():
     assert plain.slo_attainment < gang.slo_attainment
 
 
+def test_topology_keeps_each_replica_in_one_rack():
+    plain, gang = (
+        run_example("morning-burst", policy=policy, strategy="multi-pod", nodes="cluster-autoscaler")
+        for policy in ("default", "kai")
+    )
+    assert plain.reports["bestConnectedPercent"] < gang.reports["bestConnectedPercent"] == 100
+    # A tenth of the time is spent on a link of 12.5 GB/s in place of 50.
+    assert 1.4 < max(filter(None, plain.services[0].timeline.service_seconds)) <= 1.4 * (0.9 + 0.1 * 4)
+    assert max(filter(None, gang.services[0].timeline.service_seconds)) == pytest.approx(1.4)
+
+
 def test_duty_cycle_grows_the_count_by_one_step_whatever_the_backlog():
     slow = model(coldStart={"modelLoad": 999}, metrics=[{"name": "duty", "signal": "dutyCycle"}])
     result = run(3, node(), deployment(10), slow, traffic((0, 50)), hpa(custom_metric("Pods", "duty", 70)))

@@ -20,7 +20,7 @@ from kss.serving.seeds import seeded_random
 from kss.serving.specs.common import located
 from kss.serving.specs.service import ReplicaModel, ServiceModel
 from kss.serving.specs.simulation import DEFAULT_START, simulation_spec
-from kss.serving.specs.traffic import Traffic
+from kss.serving.specs.traffic import DAY_SECONDS, Traffic
 
 _DEFAULT_DURATION = 3600.0
 _GIVEN_TRACE = "RequestTrace"
@@ -49,7 +49,7 @@ class Demand:
         self.start = simulation.start_time or datetime.fromtimestamp(first, UTC)
         last = max((float(trace.times.max()) - self._origin(trace) for trace in traces), default=_DEFAULT_DURATION)
         self.duration = simulation.duration or max(last, 1.0)
-        limits.SERVING_DAYS.check(round(self.duration / 86_400), "Simulation: spec.duration")
+        limits.SERVING_DAYS.check(round(self.duration / DAY_SECONDS), "Simulation: spec.duration")
         self._expected = 0.0
 
     def for_service(self, service: ServiceModel) -> tuple[list[Stream], list[Sender]]:

@@ -1,9 +1,13 @@
-# The same model split over two pods. The scaler may ask for 32 GPUs, and the cluster can have 16.
+# The same model split over two pods, which should share a rack. The scaler may ask for 32 GPUs, and there can be 16.
 apiVersion: leaderworkerset.x-k8s.io/v1
 kind: LeaderWorkerSet
 metadata:
   name: chat
-  annotations: {kss.io/when: strategy=multi-pod}
+  annotations:
+    kss.io/when: strategy=multi-pod
+    kai.scheduler/topology: racks
+    kai.scheduler/topology-preferred-placement: example.com/rack
+    kss.io/communication-share: "0.1"
 spec:
   replicas: 1
   leaderWorkerTemplate:

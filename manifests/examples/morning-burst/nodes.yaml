@@ -1,6 +1,8 @@
 apiVersion: kss.io/v1alpha1
 kind: InstanceCatalog
-metadata: {name: cloud}
+metadata:
+  name: cloud
+  annotations: {kss.io/when: strategy=in-flight|duty-cycle|queue-depth}
 spec:
   instanceTypes:
     - name: gpu-1x
@@ -26,7 +28,7 @@ apiVersion: kss.io/v1alpha1
 kind: ClusterAutoscaler
 metadata:
   name: cluster-autoscaler
-  annotations: {kss.io/when: nodes=cluster-autoscaler}
+  annotations: {kss.io/when: "nodes=cluster-autoscaler, strategy=in-flight|duty-cycle|queue-depth"}
 spec:
   nodeGroups:
     - {name: gpu, instanceType: gpu-1x, maxSize: 16, bootTime: 110s}

@@ -90,9 +90,7 @@ class Kalman(Scaler):
 
     def _count_for_load(self, seen: Observation) -> int:
         args, count = self.args, seen.replicas
-        if seen.now - self._last_request >= args.idle_time_to_zero:
-            return 0
-        if count == 0:
+        if count == 0 or seen.now - self._last_request >= args.idle_time_to_zero:
             return 0
         low, high = (self._busy_slots(side) / seen.slots_per_replica for side in (-1, 1))
         if not self._is_saturated():
