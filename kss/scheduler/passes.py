@@ -101,11 +101,14 @@ class Passes:
         failure, preemption = diagnosis.failure, None
         if scheduler.preempts:
             failure, preemption = profile.post_filter(state, pod, diagnosis)
+        if preemption and preemption.victims:
+            # It is not parked: that would put its line to sleep, though the next in line may preempt elsewhere.
+            scheduler.keep_pending(pod, failure)
+            self._preempt(pod, preemption)
+            return
         scheduler.queue.park(entry, plan_retry(profile, pod, failure), failure)
         scheduler.keep_pending(pod, failure)
-        if preemption and preemption.victims:
-            self._preempt(pod, preemption)
-        elif profile.post_filters:
+        if profile.post_filters:
             self._drop_idle_nomination(pod)
 
     def _preempt(self, pod: Pod, preemption: Preemption) -> None:

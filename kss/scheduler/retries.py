@@ -23,10 +23,12 @@ def plan_retry(profile: Profile, pod: Pod, failure: Failure) -> RetryPlan:
     signed = {stage.plugin.name for stage in screening.stages if stage.signature(pod) is not None}
     preempts = bool(profile.post_filters) and pod.spec.preemption_policy != "Never"
     likeness = screening.likeness(pod)
+    # A node that is passed over for being full must get another look when a pod leaves it.
+    by_node = rejecters <= signed and Event.POD_REMOVED in events
     return RetryPlan(
         events,
         line=None if likeness is None else (pod.priority, preempts, likeness, profile.name),
-        could_use=partial(_could_use, profile.filters, pod, preempts) if rejecters <= signed else None,
+        could_use=partial(_could_use, profile.filters, pod, preempts) if by_node else None,
     )
 
 

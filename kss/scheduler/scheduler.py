@@ -249,6 +249,9 @@ class Scheduler:
             self.notes.add(f"Some pods stay pending because {message}. Add one, or use --policy.", pod)
             self.keep_pending(pod, message)
             return
+        if pod.terminating:
+            self.keep_pending(pod, "it is being deleted, so it is not scheduled")
+            return
         for gate in profile.pre_enqueue:
             status = gate.pre_enqueue(pod)
             if status is not SUCCESS and not expect_status(status, gate, "pre_enqueue", pod).ok:

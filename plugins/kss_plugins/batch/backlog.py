@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from kss.framework import Pod
+from kss.framework import Failure, Pod
 
 
 @dataclass(slots=True, eq=False)
@@ -28,6 +28,12 @@ class BatchJob:
     broken: bool = False
     """A pod was evicted, so those that still run must stop."""
     ticket: "Ticket | None" = None
+
+    @property
+    def lacks_room(self) -> bool:
+        """As a Failure's, so that a full cluster is told from other reasons to wait."""
+        line = self.ticket.line if self.ticket else None
+        return line is not None and isinstance(line.failure, Failure) and line.failure.lacks_room
 
     def __str__(self) -> str:
         """Why it waits."""
