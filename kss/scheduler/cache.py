@@ -21,7 +21,7 @@ class Answers:
     def __init__(self, size: int) -> None:
         self.values = np.zeros(size, np.int64)
         self.passed: Mask = np.zeros(size, np.bool_)
-        """For a filter, the nodes that it accepts. For a scorer, those whose score is known."""
+        """For a filter, the nodes that it accepts."""
         self.version = -sys.maxsize
 
     def catch_up(self, table: NodeTable, ignores_pods: bool) -> Collection[int]:

@@ -106,7 +106,7 @@ class Passes:
             scheduler.keep_pending(pod, failure)
             self._preempt(pod, preemption)
             return
-        scheduler.queue.park(entry, plan_retry(profile, pod, failure), failure)
+        scheduler.queue.park(entry, plan_retry(profile, pod, failure, scheduler.lowest_priority), failure)
         scheduler.keep_pending(pod, failure)
         if profile.post_filters:
             self._drop_idle_nomination(pod)

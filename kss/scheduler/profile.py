@@ -94,7 +94,7 @@ class Profile:
             rows = feasible.nonzero()[0]
         evaluation = Evaluation(pod, state, rows, diagnosis)
         if len(rows) > 1:
-            evaluation.scores = self._scorers.run(state, pod, cluster.batch(rows))
+            evaluation.scores = self._scorers.run(state, pod, cluster.batch(rows), feasible)
             evaluation.totals = reduce(np.add, evaluation.scores.values()) if evaluation.scores else None
         if len(rows):
             evaluation.node = cluster.infos[self._scheduler.tie_breaker.choose(rows, evaluation.totals)]

@@ -14,14 +14,17 @@ from kss.scheduler.profile import Profile
 from kss.scheduler.queue import RetryPlan
 
 
-def plan_retry(profile: Profile, pod: Pod, failure: Failure) -> RetryPlan:
+def plan_retry(profile: Profile, pod: Pod, failure: Failure, lowest_priority: float) -> RetryPlan:
     screening = profile.filters.screen(CycleState(), pod)
+    signed = {stage.plugin.name for stage in screening.stages if stage.signature(pod) is not None}
+    preempts = bool(profile.post_filters) and pod.spec.preemption_policy != "Never"
     rejecters = {rejection.plugin for rejection in failure.rejections}
+    if preempts and failure.lacks_room and pod.priority > lowest_priority:
+        # A later filter that looks beyond the node may have stopped the preemption, and may change its mind.
+        rejecters |= {stage.plugin.name for stage in screening.stages} - signed
     events = frozenset({Event.NODE_CHANGED}).union(*(profile.plugins[name].retry_on for name in rejecters))
     if screening.refusal:
         return RetryPlan(events)
-    signed = {stage.plugin.name for stage in screening.stages if stage.signature(pod) is not None}
-    preempts = bool(profile.post_filters) and pod.spec.preemption_policy != "Never"
     likeness = screening.likeness(pod)
     # A node that is passed over for being full must get another look when a pod leaves it.
     by_node = rejecters <= signed and Event.POD_REMOVED in events

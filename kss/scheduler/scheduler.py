@@ -1,5 +1,6 @@
 """The scheduler: it takes pods and node changes, and binds what it can as the clock runs."""
 
+import math
 from collections.abc import Collection
 from random import Random
 from typing import Any
@@ -64,6 +65,8 @@ class Scheduler:
         self.observers: list[Observer] = []
         self._pending: dict[Pod, object] = {}
         self._gated: set[Pod] = set()
+        self.lowest_priority = math.inf
+        """Of all the pods that have been bound."""
         self.moves = 0
         """How many bindings and evictions there have been."""
         self._last_move = self.clock.now
@@ -289,6 +292,7 @@ class Scheduler:
 
     def _announce_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
         self.moves, self._last_move = self.moves + 1, self.clock.now
+        self.lowest_priority = min(self.lowest_priority, placement.pod.priority)
         for observer in self.observers:
             observer.pod_bound(placement, evaluation)
         self.queue.wake(Event.POD_BOUND, self.cluster.node(placement.node))

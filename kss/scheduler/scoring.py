@@ -5,17 +5,20 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from kss.cluster.state import Cluster
-from kss.cluster.table import Ints, NodeBatch
+from kss.cluster.table import Ints, Mask, NodeBatch
+from kss.errors import PluginError
 from kss.framework.cycle_state import CycleState
 from kss.framework.plugin import Plugin
 from kss.framework.points import MAX_SCORE, PreScorePlugin, ScorePlugin
 from kss.framework.status import SKIP, SUCCESS, Code
 from kss.objects.pod import Pod
 from kss.scheduler.blame import broken_contract, expect_status
-from kss.scheduler.cache import Answers, ResultCache
+from kss.scheduler.cache import Answers, ResultCache, as_rows
 from kss.scheduler.forms import SEALED_STATE, form_of
 
-_FEW_ROWS = 4  # So few are quicker to store one by one than through an array.
+_SIGNED, _UNSIGNED = np.dtype(np.int64), np.dtype(np.uint64)
+_NOT_A_NUMBER = (TypeError, ValueError, OverflowError)
+_UNKNOWN = -(2**63)
 
 
 class ScoreStage:
@@ -28,62 +31,61 @@ class ScoreStage:
         self._cluster = cluster
         self._cache = cache
 
-    def weighted(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
+    def weighted(self, state: CycleState, pod: Pod, nodes: NodeBatch, feasible: Mask) -> Ints:
         signature, rows = self._signature(pod), nodes.rows
         if signature is None or self._cache is None:
             scores = self._ask(state if signature is None else SEALED_STATE, pod, rows)
         else:
-            scores = self._recall(self._cache.answers(self.plugin, "score", signature), pod, rows)
+            scores = self._recall(self._cache.answers(self.plugin, "score", signature), pod, rows, feasible)
         if self._normalizes:
-            scores = self._as_scores(
-                self.plugin.normalize_scores(state, pod, nodes, scores), "normalize_scores", pod, rows
-            )
+            normalized = self.plugin.normalize_scores(state, pod, nodes, scores)
+            scores = self._as_scores(normalized, "normalize_scores", pod, rows.shape)
         # Seen as unsigned, a negative score is a huge one, so one pass finds either fault.
-        extreme = scores.view(np.uint64).argmax()
+        extreme = scores.view(_UNSIGNED).argmax()
         if not 0 <= scores.item(extreme) <= MAX_SCORE:
-            node = self._cluster.infos[rows[extreme]].name
-            problem = (
-                f"node {node} scored {scores[extreme]}. Keep scores from 0 to 100, or scale them in normalize_scores."
-            )
-            raise broken_contract(self.plugin, self._point, pod, problem)
+            found = f"node {self._cluster.infos[rows[extreme]].name} scored {scores[extreme]}"
+            advice = "Keep scores from 0 to 100, or scale them in normalize_scores."
+            raise broken_contract(self.plugin, self._point, pod, f"{found}. {advice}")
         return scores if self._weight == 1 else scores * self._weight
 
-    def _recall(self, answers: Answers, pod: Pod, rows: Ints) -> Ints:
-        """A scorer is asked only about nodes that fit, so a changed node is marked, and scored when needed."""
-        known, stale = answers.passed, answers.catch_up(self._cluster.table, self._ignores_pods)
-        if isinstance(stale, np.ndarray):
-            known[stale] = False
-        else:
+    def _recall(self, answers: Answers, pod: Pod, rows: Ints, feasible: Mask) -> Ints:
+        """A scorer is asked only about nodes that fit, so any other that changed is left unknown until it does."""
+        values, stale = answers.values, answers.catch_up(self._cluster.table, self._ignores_pods)
+        if isinstance(stale, set) and len(stale) <= self._most_singly:
+            score, infos = self.plugin.score, self._cluster.infos
             for row in stale:
-                known[row] = False
-        missing = rows[~known[rows]]
-        if len(missing) > min(self._most_singly, _FEW_ROWS):
-            answers.values[missing] = self._ask(SEALED_STATE, pod, missing)
-            known[missing] = True
-        else:
-            for row in missing.tolist():
-                score = self.plugin.score(SEALED_STATE, pod, self._cluster.infos[row])
-                plain = type(score) is int and 0 <= score <= MAX_SCORE
-                answers.values[row] = score if plain else self._as_scores([score], "score", pod, missing[:1])[0]
-                known[row] = True
-        return answers.values[rows]
+                value = score(SEALED_STATE, pod, infos[row]) if feasible[row] else _UNKNOWN
+                try:
+                    values[row] = value
+                except _NOT_A_NUMBER as error:
+                    raise self._not_a_number("score", pod, error) from None
+        elif len(stale):
+            values[as_rows(stale)] = _UNKNOWN
+        scores = values[rows]
+        if scores.item(scores.argmin()) == _UNKNOWN:
+            missing = rows[scores == _UNKNOWN]
+            values[missing] = self._ask(SEALED_STATE, pod, missing)
+            return values[rows]
+        return scores
 
     def _ask(self, state: CycleState, pod: Pod, rows: Ints) -> Ints:
         if len(rows) > self._most_singly:
-            return self._as_scores(
-                self.plugin.score_nodes(state, pod, self._cluster.batch(rows)), "score_nodes", pod, rows
-            )
+            batch = self.plugin.score_nodes(state, pod, self._cluster.batch(rows))
+            return self._as_scores(batch, "score_nodes", pod, rows.shape)
         score, infos = self.plugin.score, self._cluster.infos
-        return self._as_scores([score(state, pod, infos[row]) for row in rows.tolist()], "score", pod, rows)
+        return self._as_scores([score(state, pod, infos[row]) for row in rows.tolist()], "score", pod, rows.shape)
 
-    def _as_scores(self, answer: object, point: str, pod: Pod, rows: Ints) -> Ints:
+    def _as_scores(self, answer: object, point: str, pod: Pod, shape: tuple[int, ...]) -> Ints:
         try:
-            scores = np.asarray(answer, np.int64)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise broken_contract(self.plugin, point, pod, f"a score must be a finite number ({error}).") from None
-        if scores.shape != rows.shape:
-            raise broken_contract(self.plugin, point, pod, f"it must give one score for each of {len(rows)} nodes.")
+            scores = np.asarray(answer, _SIGNED)
+        except _NOT_A_NUMBER as error:
+            raise self._not_a_number(point, pod, error) from None
+        if scores.shape != shape:
+            raise broken_contract(self.plugin, point, pod, f"it must give one score for each of {shape[0]} nodes.")
         return scores
+
+    def _not_a_number(self, point: str, pod: Pod, error: Exception) -> PluginError:
+        return broken_contract(self.plugin, point, pod, f"a score must be a finite number ({error}).")
 
 
 class Scorers:
@@ -97,7 +99,7 @@ class Scorers:
         self._pre_scorers = pre_scorers
         self.stages = [ScoreStage(plugin, weight, cluster, cache) for plugin, weight in weights.items()]
 
-    def run(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> dict[str, Ints]:
+    def run(self, state: CycleState, pod: Pod, nodes: NodeBatch, feasible: Mask) -> dict[str, Ints]:
         """The weighted scores of each plugin that does not skip the pod."""
         skipped: set[Plugin] = set()
         for plugin in self._pre_scorers:
@@ -108,6 +110,8 @@ class Scorers:
                 skipped.add(plugin)
             elif not status.ok:
                 raise broken_contract(plugin, "pre_score", pod, status.message or "it may only succeed or skip.")
-        return {
-            stage.plugin.name: stage.weighted(state, pod, nodes) for stage in self.stages if stage.plugin not in skipped
-        }
+        scores = {}
+        for stage in self.stages:
+            if stage.plugin not in skipped:
+                scores[stage.plugin.name] = stage.weighted(state, pod, nodes, feasible)
+        return scores
