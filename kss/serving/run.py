@@ -88,6 +88,7 @@ class _Run:
         services: dict[object, Service] = {}
         for model, source in located(scenario.objects, ServiceModel):
             workload = ScalableWorkload(model.target, model.namespace, source, scenario.objects, controllers)
+            workload.check(self._scheduler.notes)
             if workload.key in services:
                 raise source.error(f"{services[workload.key].model.name} already describes this workload. Keep one.")
             endpoint = Endpoint(model, self._demand)

@@ -33,6 +33,8 @@ def start_scalers(services: Sequence[Service], scheduler: Scheduler, start: date
             scheduler.notes.add(f"{document.source}: a {kind} is not simulated, and has no effect.")
     for hpa, source, service in _attached(HorizontalPodAutoscaler, services, scheduler):
         limits.PODS.check(hpa.spec.max_replicas, source.at("maxReplicas"))
+        if not service.replicas:
+            scheduler.notes.add(f"{source}: an HPA leaves a workload with 0 replicas alone. Start it with 1 or more.")
         start_hpa(hpa, source, service)
     for scaled, source, service in _attached(ScaledObject, services, scheduler):
         limits.PODS.check(scaled.spec.max_replica_count, source.at("maxReplicaCount"))

@@ -118,6 +118,18 @@ def test_what_has_no_effect_draws_a_note(body, message):
     assert any(message in note.message for note in run(1, node(), deployment(), model(), body).notes)
 
 
+def test_the_empty_modifiers_of_a_stored_object_do_nothing():
+    scaler = scaled_object(cron("0 0 * * *", "9 0 * * *", 2), advanced={"scalingModifiers": {}})
+    assert replicas(1, deployment(1), model(), scaler) == [2]
+
+
+@pytest.mark.parametrize("formula", ["a / 0", "ceil(1e999 - 1e999)", "1e308"])
+def test_a_formula_with_no_usable_value_fails_like_a_query(formula):
+    modifiers = {"scalingModifiers": {"formula": formula, "target": "1"}}
+    scaler = scaled_object(prometheus("sum(waiting)", 1) | {"name": "a"}, advanced=modifiers)
+    assert replicas(1, deployment(2), model(), scaler) == [2]
+
+
 def test_a_readiness_probe_delays_a_new_replica():
     web = deployment(1)
     web["spec"]["template"]["spec"]["containers"][0]["readinessProbe"] = {"initialDelaySeconds": 120}

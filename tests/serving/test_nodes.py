@@ -116,6 +116,7 @@ def test_karpenter_offers_types_without_zones_in_every_zone_of_the_pool():
 @pytest.mark.parametrize(
     ("bodies", "message"),
     [
+        ([pool(limits={"gpu": 1})], "no instance type has gpu, so it limits nothing"),
         ([pool(replicas=2)], "spec.replicas: this field is not simulated"),
         ([pool(disruption={"consolidationPolicy": "Balanced"})], "Balanced is not simulated"),
         ([pool(template={"spec": {"startupTaints": [{"key": "cni", "effect": "NoSchedule"}]}})], "startupTaints"),

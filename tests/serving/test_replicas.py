@@ -1,11 +1,13 @@
 import pytest
 
-from kss.errors import PluginError
+from kss.errors import InputError, PluginError
 from kss.framework import PluginArgs, Scaler
 from tests.serving.builders import (
     OWN,
     WEB,
+    custom_metric,
     deployment,
+    hpa,
     manifest,
     model,
     node,
@@ -137,3 +139,30 @@ def test_a_job_with_a_duration_gives_its_gpu_back():
 def test_a_scaler_that_returns_no_count_is_named():
     with pytest.raises(PluginError, match=r"test_replicas.py:\d+: plugin Script .* returned 2.5"):
         scripted(2, [2.5], deployment(), model(), node())
+
+
+@pytest.mark.parametrize(
+    ("bodies", "message"),
+    [
+        (
+            [deployment(0), model(), hpa(custom_metric("External", "load", 1))],
+            "leaves a workload with 0 replicas alone",
+        ),
+        ([deployment(annotations={"kss.io/duration": "9"}), model()], "replicas ignore the annotations"),
+        ([deployment(annotations={"kss.io/caches-model": "wb"}), model()], "no service loads 'wb'"),
+        (
+            [
+                manifest("apps/v1", "StatefulSet", template=template()),
+                model(targetRef={"kind": "StatefulSet", "name": "web"}),
+            ],
+            "replicas start together",
+        ),
+    ],
+)
+def test_what_is_not_simulated_draws_a_note(bodies, message):
+    assert any(message in note.message for note in run(1, node(), *bodies).notes)
+
+
+def test_replicas_may_not_name_their_node():
+    with pytest.raises(InputError, match="Use a nodeSelector"):
+        run(1, node(), deployment(nodeName="node"), model())

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from kss.errors import suggest
 from kss.objects.documents import Objects, Source
 from kss.objects.keys import ZONE
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
-from kss.objects.quantity import amounts
+from kss.objects.quantity import PODS, amounts
 from kss.serving.nodes.offerings import Offering
 from kss.serving.specs.common import note_unread_fields
-from kss.serving.specs.karpenter import NODE_POOL, NodePool, NodePoolSpec
+from kss.serving.specs.karpenter import NODE_POOL, NODES, NodePool, NodePoolSpec
 
 _MEND = "Loosen it, or add types or their labels."
 
@@ -20,6 +21,10 @@ class Pool:
         self.limits = amounts(self.spec.limits)
         template, where = self.spec.template, source.at("template", "spec", "requirements")
         labels = template.metadata.labels | {NODE_POOL: self.name}
+        resources = {NODES, PODS, *(name for each in catalog for name in each.capacity)}
+        for name in sorted(self.limits.keys() - resources):
+            advice = suggest(name, resources)
+            notes.add(f"{source.at('limits')}: no instance type has {name}, so it limits nothing. {advice}")
         zones = [zone for rule in template.spec.requirements if rule.key == ZONE for zone in rule.listed]
         dressed = [
             each.in_pool(self.name, zone | labels, template.spec.taints, template.metadata.annotations)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from kss.cluster.node_info import NodeInfo, Placement
+from kss.errors import suggest
 from kss.framework.events import Observer
 from kss.framework.outcomes import Evaluation
 from kss.objects.node import Node
@@ -18,7 +19,7 @@ class NodeCaches(Observer):
     """
 
     def __init__(self, scheduler: Scheduler) -> None:
-        self._cluster, self._clock = scheduler.cluster, scheduler.clock
+        self._cluster, self._clock, self._notes = scheduler.cluster, scheduler.clock, scheduler.notes
         self._pull_seconds: dict[str, float] = {}
         self._download_seconds: dict[str, float] = {}
         self._images: dict[str, dict[str, float]] = {}
@@ -31,7 +32,7 @@ class NodeCaches(Observer):
         for pod in pods:
             image = pod.spec.containers[0].image
             self._pull_seconds[image] = max(cold.image_pull, self._pull_seconds.get(image, 0))
-        self._download_seconds[service.model_name] = max(0.0, cold.model_load - (cold.cached_model_load or 0))
+        self._download_seconds[service.model_name] = cold.model_load - (cold.cached_model_load or 0)
 
     def running_at(self, placement: Placement) -> float:
         """When a bound pod has all its images."""
@@ -53,9 +54,12 @@ class NodeCaches(Observer):
         for image in _images_of(placement.pod):
             if image in self._pull_seconds and image not in images:
                 images[image] = now if now == 0 or _has_image(node, image) else now + self._pull_seconds[image]
-        for model in placement.pod.annotations.get(CACHES_MODEL, "").split(","):
-            if model.strip() in self._download_seconds:
-                self._fetch_model(node.name, model.strip(), now)
+        for model in filter(None, map(str.strip, placement.pod.annotations.get(CACHES_MODEL, "").split(","))):
+            if model in self._download_seconds:
+                self._fetch_model(node.name, model, now)
+            else:
+                advice = suggest(model, self._download_seconds)
+                self._notes.add(f"{CACHES_MODEL}: no service loads {model!r}. {advice}", placement.pod)
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if old and not new:

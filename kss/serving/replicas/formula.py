@@ -32,7 +32,7 @@ _UNSUPPORTED = f"use trigger names, numbers, + - * /, comparisons, && || ?: and 
 
 
 def parse_formula(text: str, names: Collection[str]) -> Formula:
-    """Raises ValueError. The formula raises ArithmeticError on a division by zero."""
+    """Raises ValueError. The formula may raise that or ArithmeticError, as on a division by zero."""
     if len(text) > _LONGEST:
         raise ValueError(f"shorten it to {_LONGEST} characters")
     for theirs, ours in _SPELLINGS.items():

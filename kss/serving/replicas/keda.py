@@ -15,6 +15,7 @@ from kss.serving.replicas.hpa_controller import Proposer, proposer, run_hpa
 from kss.serving.replicas.proposals import from_total
 from kss.serving.replicas.service import Service
 from kss.serving.replicas.triggers import RESOURCE_TRIGGERS, Gauge, Settings, build_gauge, note_trigger_caveats
+from kss.serving.specs.common import LARGEST_VALUE
 from kss.serving.specs.hpa import Metric, MetricTarget
 from kss.serving.specs.keda import (
     FORCE_ACTIVATION,
@@ -47,7 +48,7 @@ class Keda:
             else:
                 note_trigger_caveats(trigger, place, notes)
                 external.append((trigger, build_gauge(trigger, place, service.signals, service.clock, start)))
-        if modifiers := self._spec.advanced.scaling_modifiers:
+        if (modifiers := self._spec.advanced.scaling_modifiers).formula or modifiers.target:
             external = [_combined(modifiers, external, source.at("advanced", "scalingModifiers"))]
 
         self._gauges = [gauge for _, gauge in external]
@@ -122,8 +123,9 @@ def _combined(
 ) -> tuple[Trigger, Gauge]:
     """The one trigger that stands for all the external ones."""
     gauges = {trigger.name: gauge for trigger, gauge in external if trigger.name}
+    settings = Settings(modifiers.model_dump(by_alias=True), source)
     try:
-        formula = parse_formula(modifiers.formula, gauges)
+        formula = parse_formula(settings.text("formula"), gauges)
     except ValueError as error:
         raise source.at("formula").error(f"{modifiers.formula[:80]!r}: {error}") from None
 
@@ -131,10 +133,9 @@ def _combined(
         values = {name: value for name, gauge in gauges.items() if (value := gauge.read()) is not None}
         try:
             result = float(formula(values)) if len(values) == len(gauges) else math.nan
-        except ArithmeticError:
+        except (ArithmeticError, ValueError):
             return None
-        return result if math.isfinite(result) else None
+        return result if abs(result) <= LARGEST_VALUE else None
 
-    settings = Settings({"target": modifiers.target, "activationTarget": modifiers.activation_target}, source)
     gauge = Gauge(read, settings.target("target"), settings.level("activationTarget"))
     return Trigger(type="composite", metric_type=modifiers.metric_type), gauge

@@ -8,7 +8,7 @@ from kss.cluster.clock import Clock
 from kss.errors import suggest
 from kss.objects.documents import Source
 from kss.serving.requests.endpoint import Counters, Endpoint
-from kss.serving.specs.service import MetricMapping, ServiceModel
+from kss.serving.specs.service import MetricMapping, ServiceModel, metric_key
 
 SCRAPE_SECONDS = 15
 
@@ -34,12 +34,8 @@ class Signals:
         return self._endpoint.counters(self._clock.now)
 
     def find(self, text: str) -> MetricMapping | None:
-        """The mapping of a metric name or a query. Spaces and line breaks in a query do not count."""
-        wanted = "".join(text.split())
-        mappings = self._service.spec.metrics
-        return next(
-            (mapping for mapping in mappings if wanted == "".join((mapping.name or mapping.query).split())), None
-        )
+        """The mapping of a metric name or a query."""
+        return next((mapping for mapping in self._service.spec.metrics if mapping.key == metric_key(text)), None)
 
     def mapping(self, field: str, text: str, source: Source) -> MetricMapping:
         if found := self.find(text):

@@ -14,6 +14,7 @@ from kss.objects.keys import price, read_key, whole_number
 from kss.objects.notes import Notes
 from kss.serving.cron import next_firing, parse_cron
 from kss.serving.replicas.signals import Signals
+from kss.serving.specs.common import LARGEST_VALUE
 from kss.serving.specs.keda import Trigger, is_true
 from kss.serving.specs.service import MetricMapping
 
@@ -102,8 +103,10 @@ class Settings:
     def target(self, key: str, default: float | None = None) -> float:
         if default is not None and key not in self.values:
             return default
-        if self.text(key) and self.level(key) < 0.001:
-            raise self.source.at(key).error(f"{self.values[key]!r}: a target must be 0.001 or more.")
+        if self.text(key) and not 0.001 <= self.level(key) <= LARGEST_VALUE:
+            raise self.source.at(key).error(
+                f"{self.values[key]!r}: a target must be 0.001 or more, up to {LARGEST_VALUE:g}."
+            )
         return self.level(key)
 
 

@@ -9,6 +9,8 @@ from kss.inputs.owners import Owners, identity
 from kss.inputs.workloads.expansion import Controllers
 from kss.objects.documents import Document, Objects, Source
 from kss.objects.gangs.leader_worker_set import GROUP_INDEX, SET_NAME
+from kss.objects.keys import DURATION, SUBMIT_TIME
+from kss.objects.notes import Notes
 from kss.objects.pod import Pod
 from kss.serving.specs.common import TargetRef
 
@@ -56,6 +58,17 @@ class ScalableWorkload:
             if index not in self._replicas:
                 raise self._document.source.error("this workload makes no pods. Remove its deletionTimestamp.")
         return [replace(pod) for pod in self._replicas[index]]
+
+    def check(self, notes: Notes) -> None:
+        """Refuse what cannot be scaled, and say what is not simulated."""
+        source, pods = self._document.source, self.new_pods(0)
+        if any(pod.node_name for pod in pods):
+            raise source.error("replicas with a nodeName bypass the scheduler. Use a nodeSelector.")
+        if any(pod.submit_time or pod.duration is not None for pod in pods):
+            notes.add(f"{source}: a service's replicas ignore the annotations {SUBMIT_TIME} and {DURATION}.")
+        spec = self._document.body.get("spec", {})
+        if self._document.kind == "StatefulSet" and spec.get("podManagementPolicy") != "Parallel":
+            notes.add(f"{source}: replicas start together here, as with podManagementPolicy: Parallel, not in turn.")
 
     def _grouped(self, pods: Sequence[Pod]) -> dict[int, list[Pod]]:
         replicas: dict[int, list[Pod]] = {}

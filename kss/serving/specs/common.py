@@ -12,6 +12,9 @@ from kss.objects.times import Duration
 
 KindT = TypeVar("KindT", bound=Kind)
 
+LARGEST_VALUE = 1e15
+"""Of a metric or its target: the HPA holds them as thousandths in 64 bits."""
+
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]

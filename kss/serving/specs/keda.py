@@ -30,8 +30,10 @@ class HpaConfig(Model):
 
 
 class ScalingModifiers(Model):
-    formula: str
-    target: str
+    """A stored ScaledObject has an empty one, which does nothing."""
+
+    formula: str = ""
+    target: str = ""
     activation_target: str = "0"
     metric_type: Literal["AverageValue", "Value"] = "AverageValue"
 
@@ -39,7 +41,7 @@ class ScalingModifiers(Model):
 class Advanced(Model):
     restore_to_original_replica_count: bool = False
     horizontal_pod_autoscaler_config: HpaConfig = Field(default_factory=HpaConfig)
-    scaling_modifiers: ScalingModifiers | None = None
+    scaling_modifiers: ScalingModifiers = Field(default_factory=ScalingModifiers)
 
 
 class Fallback(Model):

@@ -1,5 +1,6 @@
 """ServiceModel: how a workload's replicas serve requests. ReplicaScaler: a Python scaler attached to one."""
 
+from collections import Counter
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -7,7 +8,7 @@ from pydantic import Field, model_validator
 from kss.objects.model import StrictModel
 from kss.objects.quantity import Quantity
 from kss.objects.times import Duration
-from kss.serving.specs.common import OwnKind, Period, Positive, Share, TargetRef
+from kss.serving.specs.common import LARGEST_VALUE, OwnKind, Period, Positive, Share, TargetRef
 
 CACHES_MODEL = "kss.io/caches-model"
 
@@ -64,6 +65,12 @@ class ColdStart(StrictModel):
     model: str = ""
     """Services that name one model share its cache. The default is the service's own name."""
 
+    @model_validator(mode="after")
+    def _cache_is_faster(self) -> Self:
+        if (self.cached_model_load or 0) > self.model_load:
+            raise ValueError("cachedModelLoad is above modelLoad, which is the whole time without a cache. Raise that")
+        return self
+
 
 class QueueSpec(StrictModel):
     max_length: int | None = Field(default=None, ge=0)
@@ -81,6 +88,11 @@ class Slo(StrictModel):
     target: Share = 0.99
 
 
+def metric_key(text: str) -> str:
+    """Spaces and line breaks in a query do not count."""
+    return "".join(text.split())
+
+
 class MetricMapping(StrictModel):
     """The simulated signal that a metric's name, or a Prometheus query, stands for."""
 
@@ -89,7 +101,11 @@ class MetricMapping(StrictModel):
     signal: Signal
     aggregate: Literal["sum", "average"] | None = None
     window: Duration = 0
-    scale: Positive = 1
+    scale: Positive = Field(default=1, le=LARGEST_VALUE)
+
+    @property
+    def key(self) -> str:
+        return metric_key(self.name or self.query)
 
     @property
     def is_average(self) -> bool:
@@ -118,6 +134,13 @@ class ServiceSpec(StrictModel):
         size, room = self.replica.batching.max_size, self.queue.max_length
         if size > 1 and room is not None and room < size:
             raise ValueError("batches form in the queue, so queue.maxLength must be at least batching.maxSize")
+        return self
+
+    @model_validator(mode="after")
+    def _metrics_are_mapped_once(self) -> Self:
+        for key, count in Counter(mapping.key for mapping in self.metrics).items():
+            if count > 1:
+                raise ValueError(f"metrics maps {key!r} more than once. Keep one entry")
         return self
 
 
