@@ -43,8 +43,7 @@ def pod_manifest(pod: Pod, gpus: tuple[int, ...] = ()) -> Json:
         spec["containers"][0]["resources"]["limits"][NVIDIA_GPU] = str(pod.gpu.devices)
     for term in _selecting_terms(spec):
         _drop_merged_keys(term)
-    # With no grace period a victim goes at once. With one it would wait for a kubelet.
-    spec |= {"terminationGracePeriodSeconds": 0, "automountServiceAccountToken": False}
+    spec["automountServiceAccountToken"] = False
     annotations = {ALIBABA_INDEX: format_indices(gpus)} if gpus else {}
     metadata = {"name": pod.name, "namespace": pod.namespace, "labels": dict(pod.labels), "annotations": annotations}
     return manifest_of("v1", "Pod", metadata, spec=spec)

@@ -30,6 +30,7 @@ from kss.objects.times import format_timestamp
 _FIRST_START = 1_600_000_000
 _SPREAD_SECONDS = 0.1
 _BINDING_PATIENCE = 0.1
+_VICTIM_GAP_SECONDS = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,10 +135,12 @@ class Stage:
 
     def forget_lost_pods(self) -> list[str]:
         """Drop, and name, the run's pods that something in the cluster has deleted."""
-        present = set(map(_key, self._client.items(POD, self._sandbox.selector)))
-        lost = [self.pods.pop(key) for key in list(self.pods) if key not in present]
-        if lost:
-            self._notes.add("The cluster deleted some of the run's pods, and kss went on without them.", *lost)
+        stored = self._client.items(POD, self._sandbox.selector)
+        present = {_key(each) for each in stored if "deletionTimestamp" not in each["metadata"]}
+        lost = [pod for key, pod in self.pods.items() if key not in present]
+        for pod in lost:
+            self._notes.add("The cluster deleted some of the run's pods, and kss went on without them.", pod)
+            self.remove(pod.key)
         return [pod.key for pod in lost]
 
     def pods_on(self, node: str) -> Iterator[Pod]:
@@ -257,20 +260,20 @@ class Stage:
     def _see_out_victims(self, pod: Pod, uid: str) -> tuple[str, ...]:
         """Name the pods that go for one that preempted, until it is bound or nothing more happens."""
         log = self._log
-        victims: set[str] = set()
+        victims: dict[str, Json] = {}
 
-        def fresh() -> list[Json]:
-            gone = log.departures.values()
-            return [each for each in gone if each["spec"]["nodeName"] in self.fleet.nodes and _key(each) not in victims]
+        def fresh() -> dict[str, Json]:
+            gone = (each for each in log.departures.values() if each["spec"]["nodeName"] in self.fleet.nodes)
+            return {_key(each): each for each in gone if _key(each) not in victims}
 
         patience = self._client.timeout / 4
-        while self._comes_true(lambda: bool(uid in log.nodes or fresh()), pod, patience):
-            if not (departed := log.watch.read(fresh)):
-                break
-            for victim in departed:
-                victims.add(_key(victim))
-                if self.pods.pop(_key(victim), None) is None:
-                    self._sandbox.delete(POD, victim)  # A DaemonSet's pod on our node waits for a kubelet.
+        while self._comes_true(lambda: bool(uid in log.nodes or fresh()), pod, patience) and log.watch.read(fresh):
+            # They stay terminating until all are marked. If one went early, the pod could be tried again and take more.
+            while log.watch.holds_within(fresh, _VICTIM_GAP_SECONDS):
+                victims |= log.watch.read(fresh)
+            for key, victim in victims.items():
+                self.pods.pop(key, None)
+                self._sandbox.delete(POD, victim)
         return tuple(sorted(victims))
 
 

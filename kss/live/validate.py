@@ -83,7 +83,7 @@ def validate(
                 raise ClusterError(f"{error}{tally.so_far}") from error
             if fuzz and progress:
                 progress(index + 1, fuzz)
-        reproducer = _reproduce(cluster, comparison, tally, out)
+        reproducer = _reproduce(cluster, comparison, tally, out, notes)
     result = Validation(
         kubernetes=version,
         policy=str(decisions or policy.name),
@@ -147,7 +147,7 @@ def _check(cluster: Cluster, run: Scenario | Script, comparison: Comparison | No
 
 
 def _reproduce(
-    cluster: Cluster, comparison: Comparison | None, tally: Tally, out: str | Path | None
+    cluster: Cluster, comparison: Comparison | None, tally: Tally, out: str | Path | None, notes: Notes
 ) -> Reproducer | None:
     if tally.first_case is None:
         return None
@@ -165,6 +165,10 @@ def _reproduce(
             return False  # What was left out was needed. The findings must not be lost over that.
         return any(is_alike(first, other) for other in trial.disagreements)
 
-    case = shrink(tally.first_case, first, persists, _SHRINK_SECONDS)
+    case = tally.first_case
+    if persists(case):
+        case = shrink(case, first, persists, _SHRINK_SECONDS)
+    else:
+        notes.add("The first disagreement did not recur when set up afresh, so it may be a matter of timing or chance.")
     folder = Path(out, "reproducer") if out is not None else Path(tempfile.mkdtemp(prefix="kss-reproducer-"))
     return save(case, comparison.config if comparison else None, folder)
