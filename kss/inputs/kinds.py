@@ -4,8 +4,10 @@ from functools import lru_cache
 
 from kss.errors import suggest
 from kss.inputs.documents import metadata_of, name_of
-from kss.inputs.lint import closest
+from kss.inputs.fields import note_misspelt_fields
+from kss.inputs.lint import TEMPLATE_ACTION, closest
 from kss.inputs.owners import Identity, identity
+from kss.inputs.parsed import UNRENDERED
 from kss.inputs.workloads.expansion import EXPANDERS
 from kss.objects.documents import Document
 from kss.objects.notes import Notes
@@ -45,7 +47,10 @@ def screen(document: Document, seen: dict[Identity, Document], notes: Notes) -> 
     is_scheduled = kind in (POD, NODE) or kind in EXPANDERS
     if is_scheduled and not name_of(document):
         document = _with_generated_name(document, seen)
+    if is_scheduled and TEMPLATE_ACTION.search(name_of(document)):
+        raise document.source.at("metadata", "name").error(f"{UNRENDERED}.")
     if not is_scheduled:
+        note_misspelt_fields(document, notes)
         _note_if_unused(document, notes)
     earlier = seen.setdefault(identity(document), document)
     if earlier is document or not name_of(document):

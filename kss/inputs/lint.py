@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache, lru_cache
 
+from kss.inputs.parsed import UNRENDERED
 from kss.objects.constraints import (
     Affinity,
     NodeAffinityRules,
@@ -17,12 +18,21 @@ from kss.objects.constraints import (
 )
 from kss.objects.containers import Resources
 from kss.objects.documents import Source
-from kss.objects.gpu import ALIBABA_COUNT, ALIBABA_INDEX, ALIBABA_MILLI, ALIBABA_MODEL, MIN_GPU_MEMORY, NVIDIA_GPU
+from kss.objects.gpu import (
+    ALIBABA_COUNT,
+    ALIBABA_INDEX,
+    ALIBABA_MILLI,
+    ALIBABA_MODEL,
+    KAI_FRACTION,
+    MIN_GPU_MEMORY,
+    NVIDIA_GPU,
+)
+from kss.objects.jobs import JOB, JOB_SIZE, TENANT
 from kss.objects.keys import CREATION_TIME, DELETION_TIME, DURATION, HOURLY_COST, SUBMIT_TIME
 from kss.objects.model import Model, ObjectMeta
-from kss.objects.node import NodeStatus
+from kss.objects.node import NodeManifest, NodeStatus
 from kss.objects.notes import Notes
-from kss.objects.pod_spec import PodStatus, PodTemplate
+from kss.objects.pod_spec import PodSpec, PodStatus, PodTemplate
 from kss.objects.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, parse_quantity
 from kss.objects.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
 
@@ -55,10 +65,12 @@ _HOMES = {
 }  # fmt: skip
 _RESOURCES = (CPU, MEMORY, EPHEMERAL_STORAGE, PODS, NVIDIA_GPU)
 _ANNOTATIONS = (
-    SUBMIT_TIME, DURATION, HOURLY_COST, MIN_GPU_MEMORY, CREATION_TIME, DELETION_TIME,
+    SUBMIT_TIME, DURATION, HOURLY_COST, MIN_GPU_MEMORY, JOB, JOB_SIZE, TENANT, CREATION_TIME, DELETION_TIME,
     ALIBABA_COUNT, ALIBABA_MILLI, ALIBABA_MODEL, ALIBABA_INDEX,
     "kss.io/gpu-topology", "kss.io/nic-bandwidth", "kss.io/communication-share",
 )  # fmt: skip
+TEMPLATE_ACTION = re.compile(r"\{\{-?\s*(\$?\.[A-Z]|include |template )")
+"""Helm's, as they survive inside quotes."""
 _TINY_MEMORY = re.compile(r"([0-9.]+)(m?)")
 _HAMI_CARD_CHOICE = re.compile(r"nvidia\.com/(no)?use-gpu(type|uuid)")
 _PLACES_SHOWN = 3
@@ -87,6 +99,16 @@ def _problems(model: Model) -> Iterator[tuple[tuple[str | int, ...], str]]:
     if isinstance(model, Resources):
         for field, resources in (("requests", model.requests), ("limits", model.limits)):
             yield from (((field,), problem) for problem in _resource_problems(resources))
+        yield from (((), problem) for problem in _refused_requests(model))
+    elif isinstance(model, PodSpec):
+        if any(map(TEMPLATE_ACTION.search, model.node_selector.values())):
+            yield ("nodeSelector",), f"{UNRENDERED}."
+    elif isinstance(model, NodeManifest):
+        yield from (
+            (("metadata", "annotations"), f"{key!r} has no effect on a node. A NodeEvent adds or removes one.")
+            for key in (SUBMIT_TIME, DURATION)
+            if key in model.metadata.annotations
+        )
     elif isinstance(model, NodeStatus):
         for field, resources in (("capacity", model.capacity), ("allocatable", model.allocatable or {})):
             yield from (((field,), problem) for problem in _resource_problems(resources))
@@ -133,6 +155,16 @@ def _resource_problems(resources: Mapping[str, str]) -> Iterator[str]:
         yield f"memory: {tiny[0]} is {tiny[1]} {unit}. Did you mean {tiny[1]}Mi?"
 
 
+def _refused_requests(resources: Resources) -> Iterator[str]:
+    for name, request in resources.requests.items():
+        limit = resources.limits.get(name, request)
+        if limit != request and parse_quantity(request) > parse_quantity(limit):
+            yield f"the {name} request, {request}, is above its limit, {limit}. A cluster would refuse the pod."
+    gpus = resources.requests.get(NVIDIA_GPU) or resources.limits.get(NVIDIA_GPU)
+    if gpus and parse_quantity(gpus).denominator > 1:
+        yield f"{NVIDIA_GPU}: {gpus} is rounded up to whole GPUs. For a share, use the annotation {KAI_FRACTION}."
+
+
 @lru_cache(maxsize=4096)
 def _resource_name_problem(name: str) -> str:
     if name in _RESOURCES or name.startswith(("hugepages-", "attachable-volumes-")):
@@ -148,7 +180,7 @@ def _resource_name_problem(name: str) -> str:
 def _annotation_problem(key: str) -> str:
     if _HAMI_CARD_CHOICE.fullmatch(key):
         return f"HAMi's {key} is not simulated, so any card may be chosen."
-    meant = "" if key in _ANNOTATIONS else closest(key, _ANNOTATIONS, cutoff=0.92)
+    meant = "" if key in _ANNOTATIONS else closest(key, _ANNOTATIONS, cutoff=0.85 if key.startswith("kss") else 0.92)
     return f"{key!r} has no effect. Did you mean {meant!r}?" if meant else ""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from kss.inputs.admission import Admission
+from kss.inputs.admission import NOT_READY, Admission
 from kss.inputs.label_keys import LabelKeys
 from kss.inputs.lint import Linter
 from kss.objects.documents import Document, Source, validate
@@ -72,12 +72,24 @@ def read_node(document: Document, linter: Linter, notes: Notes) -> Node:
     manifest = document.parse(NodeManifest)
     linter.check(manifest, document.source)
     node = Node.from_manifest(manifest, document.source)
+    if _is_down(manifest) and not (node.taints or node.unschedulable):
+        notes.add(
+            f"Node {node.name!r} is not Ready, but takes pods: it lacks the {NOT_READY} taint that a cluster adds."
+        )
     if not node.allocatable:
         notes.add(f"{document.source}: node {node.name!r} has no status.allocatable, so no pod fits on it.")
     elif PODS not in node.allocatable:
         notes.add(f"A node that does not state how many pods it allows gets the kubelet's {_KUBELET_MAX_PODS}.")
         return replace(node, allocatable={**node.allocatable, PODS: _KUBELET_MAX_PODS})
     return node
+
+
+def _is_down(manifest: NodeManifest) -> bool:
+    conditions = (manifest.status.model_extra or {}).get("conditions")
+    return isinstance(conditions, list) and any(
+        isinstance(each, dict) and each.get("type") == "Ready" and str(each.get("status")) != "True"
+        for each in conditions
+    )
 
 
 def _without_token_volume(spec: dict[str, Any]) -> dict[str, Any]:

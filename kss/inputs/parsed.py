@@ -6,6 +6,8 @@ from typing import Any
 # In these maps of strings the API server reads a null as "". Anywhere else a null field is an absent one.
 STRING_MAPS = frozenset({"labels", "annotations", "nodeSelector", "matchLabels"})
 # Half of a dump can be this bookkeeping, which nothing in scheduling reads.
+UNRENDERED = "this is a template that was never rendered. Pass what `helm template` (or your own tool) prints"
+
 UNREAD_KEY = "managedFields"
 
 

@@ -20,13 +20,12 @@ from yaml.events import (
 
 from kss.errors import InputError
 from kss.inputs import limits
-from kss.inputs.parsed import STRING_MAPS, UNREAD_KEY, Parsed
+from kss.inputs.parsed import STRING_MAPS, UNREAD_KEY, UNRENDERED, Parsed
 from kss.inputs.scalars import key_text, resolve
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
 _TEMPLATE_ACTION = re.compile(r"""^[^#"'\n]*\{\{""", re.MULTILINE)
-_UNRENDERED = "this is a template that was never rendered. Pass what `helm template` (or your own tool) prints"
 
 # What the innermost open collection expects next, when that is not the value of an ordinary key.
 _ITEM, _KEY, _MERGED = object(), object(), object()
@@ -55,7 +54,8 @@ class _Builder:
         self._parsed = Parsed()
         self._anchors: dict[str, Any] = {}
         self._extents: dict[int, tuple[int, int, Any]] = {}
-        self._merged_into: dict[int, dict[str, Any]] = {}
+        self._merged_into: dict[int, tuple[int, dict[str, Any]]] = {}
+        """Each with the levels of what was merged, so that a chain of merges counts as the nesting that it is."""
         self._aliased_values = 0
         self._most_aliased, self._deepest = limits.ALIASED_VALUES.value, limits.NESTING.value
 
@@ -137,7 +137,7 @@ class _Builder:
 
     def _why_key_is_a_collection(self, event: Any) -> str:
         if "{{" in _line(self._text, event.start_mark.line):
-            return _UNRENDERED
+            return UNRENDERED
         return "a key is a list or a mapping. Keys must be text"
 
     def _follow(self, event: Any, depth: int) -> Any:
@@ -159,7 +159,7 @@ class _Builder:
         if id(value) not in self._extents:
             children = value.values() if isinstance(value, dict) else value
             characters = sum(map(len, value)) if isinstance(value, dict) else 0
-            size, height = 1 + len(value), 0
+            size, height = 1 + len(value), self._merged_into.get(id(value), (0,))[0]
             for child in children:
                 if type(child) is str:
                     characters += len(child)
@@ -172,17 +172,21 @@ class _Builder:
         return self._extents[id(value)][:2]
 
     def _merge(self, value: Any, into: dict[str, Any]) -> None:
+        height = self._merged_into.get(id(into), (0,))[0]
         # Unlike the YAML specification, kubectl lets a merge replace the keys written above it.
         for mapping in reversed(value) if isinstance(value, list) else [value]:
             if not isinstance(mapping, dict):
                 raise ValueError("`<<` takes a mapping or a list of mappings")
             into.update(mapping)
-        self._merged_into[id(into)] = into
+            height = max(height, self._extent(mapping)[1])
+        self._merged_into[id(into)] = height, into
 
     def _note_duplicate(self, key: str, mapping: dict[str, Any], event: Any) -> None:
         # Replacing a merged key is what merging is for.
         if id(mapping) not in self._merged_into:
-            self._parsed.warnings.append(f"{self._where(event)}: the key {key!r} is repeated. The last one counts.")
+            hint = " Is a `---` missing between two objects?" if key == "kind" else ""
+            problem = f"the key {key!r} is repeated. The last one counts.{hint}"
+            self._parsed.warnings.append(f"{self._where(event)}: {problem}")
 
 
 def _tagged(text: str, tag: str) -> Any:
@@ -211,7 +215,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> InputErr
         return limits.NESTING.exceeded(f"{name}:{index + 1}")
     for suspect in (start, index):
         if _TEMPLATE_ACTION.match(_line(text, suspect)):
-            return InputError(f"{name}:{suspect + 1}: {_UNRENDERED}.")
+            return InputError(f"{name}:{suspect + 1}: {UNRENDERED}.")
     if "\t" in line:
         mend = "Indent with spaces, not tabs."
     elif "\u00a0" in line + _line(text, max(index - 1, 0)):

@@ -77,7 +77,9 @@ def _leaders(pod: PodVerdict) -> Table:
     leaders = sorted(scored, key=lambda node: (node.name != pod.node, -(node.total or 0)))[:_LEADERS_SHOWN]
     if not leaders:
         return Table([], [])
-    rows = [[plugin, *(node.scores[plugin] for node in leaders)] for plugin in leaders[0].scores]
+    rows: list[list[str | int | None]] = [
+        [plugin, *(node.scores[plugin] for node in leaders)] for plugin in leaders[0].scores
+    ]
     tied = sum(node.total == leaders[0].total for node in scored)
     return Table(
         [Column("Weighted score"), *(Column(node.name, number()) for node in leaders)],

@@ -1,6 +1,7 @@
 """Judging pending pods against the cluster as it stands, placing none."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from kss.errors import InputError, suggest
@@ -15,6 +16,7 @@ from kss.scheduler.settings import Settings
 from kss.sim.given import Inputs, as_scenario
 from kss.sim.nearest_miss import NearestMiss, nearest_miss
 from kss.sim.results import Record, Result, RunSettings
+from kss.sim.unused import note_unused
 
 
 class NodeVerdict(Record):
@@ -60,9 +62,11 @@ def explain(
 ) -> ExplainResult:
     """Judge each pending pod alone: all of them, or those in `pods`, as `name` or `namespace/name`."""
     scenario = as_scenario(inputs)
-    chosen = _named(scenario.pods, pods) if pods else [pod for pod in scenario.pods if not pod.node_name]
+    given = [*chain(scenario.pods, *scenario.apps)]
+    chosen = _named(given, pods) if pods else [pod for pod in given if not pod.node_name]
     scheduler = Scheduler(scenario, settings)
-    for pod in scenario.pods:
+    note_unused(scenario, settings, scheduler)
+    for pod in given:
         scheduler.submit(pod)
     try:
         verdicts = list(map(_Judge(scheduler).verdict, chosen))

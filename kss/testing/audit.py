@@ -13,6 +13,8 @@ from kss.scheduler.blame import broken_contract
 from kss.scheduler.forms import SEALED_STATE, form_of
 from kss.testing.runner import PluginRun
 
+_PASS = "a pass"
+
 
 class Audit:
     """Remembers answers under the cache's own keys. Two different answers under one key show a false signature."""
@@ -29,6 +31,7 @@ class Audit:
             screening = filters.screen(CycleState(), pod)
             if not screening.refusal and any(stage.plugin is plugin for stage in screening.stages):
                 self._ask("filter", state, pod, cluster.batch())
+                self._check_sweep(plugin, state, pod)
             if form_of(plugin, "filter").has_quick_test:
                 for node in (node for node in feasible if not plugin.may_fit(pod, node)):
                     raise broken_contract(plugin, "may_fit", pod, f"it ruled out {node.name}, which the filter passes.")
@@ -52,6 +55,18 @@ class Audit:
                 key = (cache.answers(plugin, point, signature), node.node if form.ignores_pods else node)
                 if problem := self._contradiction(key, pod, node, answer):
                     raise broken_contract(plugin, f"{point}_signature", pod, problem)
+
+    def _check_sweep(self, plugin: FilterPlugin, state: CycleState, pod: Pod) -> None:
+        form, cluster = form_of(plugin, "filter"), self._run.scheduler.cluster
+        if not form.sweeps or (swept := plugin.sweep(pod, cluster.table)) is None:
+            return
+        nodes, ask = cluster.batch(), self._singly if form.most_singly else self._as_batch
+        for node, answer in zip(nodes, ask("filter", state, pod, nodes), strict=True):
+            if swept[node.row] != (answer == _PASS):
+                problem = (
+                    f"it gave {swept[node.row]} for {node.name}, where the filter gives {answer}. Make them agree."
+                )
+                raise broken_contract(plugin, "sweep", pod, problem)
 
     def _singly(self, point: str, state: CycleState, pod: Pod, nodes: NodeBatch) -> Sequence[object]:
         answers = [getattr(self._run.plugin, point)(state, pod, node) for node in nodes]
@@ -84,6 +99,6 @@ class Audit:
 def _verdict(statuses: Sequence[Status]) -> str:
     rejections = [status for status in statuses if not status.ok]
     if not rejections:
-        return "a pass"
+        return _PASS
     reasons = sorted({reason for status in rejections for reason in status.reasons})
     return f"{max(status.code for status in rejections).name.lower()} ({', '.join(reasons)})"

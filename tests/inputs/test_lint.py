@@ -1,10 +1,13 @@
 import pytest
 
+from kss.errors import InputError
+from kss.inputs.fields import FIELDS, note_misspelt_fields
 from kss.inputs.lint import Linter
 from kss.inputs.workloads import apps, jobs
 from kss.objects import constraints, containers, model, node, pod_spec
-from kss.objects.documents import Source
+from kss.objects.documents import Document, Source
 from kss.objects.notes import Notes
+from tests.inputs import samples
 
 
 @pytest.mark.parametrize(
@@ -51,3 +54,50 @@ def test_a_slip_in_many_objects_is_reported_for_the_first_few():
     for line in range(1, 100):
         linter.check(model.ObjectMeta(lables={}), Source("f", line))
     assert [note.message.split(": ")[0] for note in notes] == ["f:1", "f:2", "f:3", "In further objects too"]
+
+
+@pytest.mark.parametrize(("group", "kind"), FIELDS)
+def test_no_real_field_of_a_surrounding_object_is_taken_for_a_slip(group, kind):
+    path, known = FIELDS[group, kind]
+    real = getattr(pytest.importorskip("kubernetes.client"), f"V1{kind}{'Spec' * len(path)}").attribute_map.values()
+    assert set(known) <= set(real)
+    fields, notes = dict.fromkeys(real, 1), Notes()
+    note_misspelt_fields(
+        Document({**fields, "spec": fields, "apiVersion": f"{group}/v1", "kind": kind}, Source("f")), notes
+    )
+    assert list(notes) == []
+
+
+def _asking(**resources):
+    return samples.pod(containers=[{"resources": resources}])
+
+
+NOT_READY = "{apiVersion: v1, kind: Node, metadata: {name: a}, status: {conditions: [{type: Ready, status: 'False'}]}}"
+
+
+@pytest.mark.parametrize(
+    ("given", "warning"),
+    [
+        (_asking(requests={"cpu": 2}, limits={"cpu": "1500m"}), "the cpu request, 2, is above its limit, 1500m"),
+        (_asking(limits={"nvidia.com/gpu": 0.5}), "0.5 is rounded up to whole GPUs"),
+        (samples.pod(nodeSelector={"pool": "{{ .Values.pool }}"}), "nodeSelector: this is a template"),
+        (samples.pod(metadata={"annotations": {"kss.io/jobsize": "2"}}), "Did you mean 'kss.io/job-size'?"),
+        (samples.node() | {"metadata": {"name": "a", "annotations": {"kss.io/duration": "5"}}}, "no effect on a node"),
+        (NOT_READY, "'a' is not Ready, but takes pods"),
+        ("{apiVersion: policy/v1, kind: PodDisruptionBudget, spec: {minAvailble: 1}}", "mean 'minAvailable'?"),
+        ("apiVersion: v1\nkind: Secret\napiVersion: v1\nkind: Secret", "Is a `---` missing"),
+    ],
+)
+def test_a_slip_that_would_change_the_result_draws_a_warning(load_objects, given, warning):
+    assert warning in samples.notes(load_objects(given))
+
+
+def test_a_template_is_refused_even_in_quotes(load_objects):
+    with pytest.raises(InputError, match=r"metadata\.name: .* never rendered"):
+        load_objects(samples.pod("{{ .Release.Name }}-web"))
+
+
+def test_a_workload_hands_its_job_annotations_to_its_pods(load_objects):
+    annotations = {"kss.io/job": "j", "kss.io/job-size": "2", "kss.io/tenant": "t", "kss.io/min-gpu-memory": "40Gi"}
+    scenario = load_objects(samples.workload("Job", metadata={"annotations": annotations}, parallelism=2))
+    assert [pod.annotations for pod in scenario.pods] == [annotations, annotations]

@@ -92,6 +92,7 @@ def test_json_follows_the_same_rules():
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
 ALIAS_TOWER = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(2000))
+MERGE_CHAIN = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: *a{n}, k{n}: 1}}\n" for n in range(2000))
 
 
 @pytest.mark.parametrize(
@@ -107,6 +108,7 @@ ALIAS_TOWER = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n i
         pytest.param(parse_yaml, "a: 1\nb: \x1b[0m", r"f:2: .* U\+001B", id="terminal colours"),
         pytest.param(parse_yaml, ALIAS_BOMB, "KSS_MAX_ALIASED_VALUES", id="alias bomb"),
         pytest.param(parse_yaml, f"[&a {'x' * 10**5}{', *a' * 10**4}]", "KSS_MAX_ALIASED", id="a long text repeated"),
+        pytest.param(parse_yaml, MERGE_CHAIN, "f:101: .*KSS_MAX_NESTING", id="nesting through merges"),
         pytest.param(parse_yaml, ALIAS_TOWER, "KSS_MAX_NESTING", id="nesting through aliases"),
         pytest.param(parse_yaml, "[" * 200_000, "KSS_MAX_NESTING", id="open brackets"),
         pytest.param(parse_json, "[" * 200_000, "KSS_MAX_NESTING", id="open brackets in JSON"),

@@ -97,6 +97,14 @@ class WrongQuickTest(FilterPlugin):
         return node.idle_gpus > 0
 
 
+class WrongSweep(FilterPlugin):
+    def filter(self, state, pod, node):
+        return Status.success()
+
+    def sweep(self, pod, table):
+        return table.idle_gpus > 0
+
+
 class TwoMinds(ScorePlugin):
     def score(self, state, pod, node):
         return node.idle_gpus
@@ -142,6 +150,7 @@ class TrustingQuota(Quota):
         (ReadsOtherNodes, "only the pod and that node"),
         (DoesNotIgnorePods, "Remove `ignores_pods`"),
         (WrongQuickTest, "may_fit .* which the filter passes"),
+        (WrongSweep, "sweep .* where the filter gives a pass"),
         (TwoMinds, "Make the two forms agree"),
         (LeakyQuota, "Make unreserve undo"),
         (TrustingQuota, "failed in unreserve .*ValueError"),

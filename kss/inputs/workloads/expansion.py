@@ -14,6 +14,8 @@ from kss.inputs.owners import Identity, Owners, controller_of, identity, referen
 from kss.inputs.workloads import apps, gangs, jobs
 from kss.inputs.workloads.replicas import Expander, Replicas, Workload
 from kss.objects.documents import Document
+from kss.objects.gpu import MIN_GPU_MEMORY
+from kss.objects.jobs import JOB, JOB_SIZE, TENANT
 from kss.objects.keys import DURATION, SUBMIT_TIME
 from kss.objects.model import Kind, ObjectMeta
 from kss.objects.node import Node
@@ -24,7 +26,7 @@ from kss.objects.scenario import Scenario
 EXPANDERS: dict[tuple[str, str], Expander] = {**apps.EXPANDERS, **jobs.EXPANDERS, **gangs.EXPANDERS}
 """By API group and kind."""
 
-_INHERITED_ANNOTATIONS = (SUBMIT_TIME, DURATION, "kss.io/communication-share")
+_INHERITED_ANNOTATIONS = (SUBMIT_TIME, DURATION, MIN_GPU_MEMORY, JOB, JOB_SIZE, TENANT, "kss.io/communication-share")
 
 
 @dataclass

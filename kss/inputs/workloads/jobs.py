@@ -81,6 +81,10 @@ def _running_pods(workload: Workload, name: str, spec: JobSpec, source: Source, 
                 f"Job {name!r} needs {spec.completions - succeeded} completions, {wanted} at a time. "
                 f"Only the first {wanted} are run."
             )
+    if wanted > 0 and "activeDeadlineSeconds" in (spec.model_extra or ()):
+        workload.timing_notes.add(
+            "A Job's activeDeadlineSeconds is not enforced: its pods run for their whole duration."
+        )
     active = sum(not pod.terminating for pod in workload.pods)
     yield Replicas(
         spec.template,

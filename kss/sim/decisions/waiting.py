@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from kss.framework.cycle_state import CycleState
+from kss.framework.outcomes import Failure
 from kss.objects.jobs import Job, job_of
 from kss.objects.pod import Pod
 from kss.scheduler.blame import blame
@@ -38,6 +39,7 @@ class WaitingJobs:
         self._kinds: dict[Hashable, OrderedDict[WaitingJob, None]] = {}
         """Not plain dicts, which are slow to find their first key after many have left."""
         self._obstacles: dict[Hashable, str | None] = {}
+        self._refusals: dict[Hashable, str | None] = {}
         self._table_version = -1
 
     def __len__(self) -> int:
@@ -75,6 +77,17 @@ class WaitingJobs:
     def message(self, pod: Pod) -> str:
         return str(self._scheduler.why_pending(pod) or "it has not been tried")
 
+    def final_message(self, pod: Pod) -> str:
+        """A batch queue tries a job only if it might fit, so its last refusal may be long out of date."""
+        profile, reason = self._scheduler.profile_of(pod), self._scheduler.why_pending(pod)
+        if profile is None or isinstance(reason, str | Failure | None) or not (obstacle := self.obstacle(pod)):
+            return self.message(pod)
+        key = self._jobs[job_of(pod) or pod].kind
+        if key not in self._refusals:
+            diagnosis = profile.filters.run(CycleState(), pod, None, False)[1]
+            self._refusals[key] = diagnosis and str(diagnosis.failure)
+        return self._refusals[key] or obstacle
+
     def obstacle(self, pod: Pod) -> str | None:
         """Why a waiting pod's job does not fit the cluster as it stands, or None if it does."""
         return self._obstacle_of(self._jobs[job_of(pod) or pod])
@@ -82,7 +95,7 @@ class WaitingJobs:
     def _obstacle_of(self, job: WaitingJob) -> str | None:
         version, key = self._scheduler.cluster.table.version, (job.kind, len(job.pods))
         if version != self._table_version:
-            self._obstacles, self._table_version = {}, version
+            self._obstacles, self._refusals, self._table_version = {}, {}, version
         if key not in self._obstacles:
             try:
                 self._obstacles[key] = self._judge(job.pod, len(job.pods))

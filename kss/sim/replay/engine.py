@@ -91,4 +91,9 @@ class Replay(Observer):
             if pod.node_name and pod.node_name not in self.scheduler.cluster:
                 self.scheduler.notes.add("Some pods are bound to a node that is away, so they are scheduled anew.", pod)
                 pod = replace(pod, node_name="")
+            elif pod.node_name and due > self._pace.start and not self._has_room(pod):
+                self.scheduler.notes.add("Some pods are bound to a node that is full, and so over-commit it.", pod)
             self.scheduler.submit(pod)
+
+    def _has_room(self, pod: Pod) -> bool:
+        return self.scheduler.default_profile.filters.may_fit(pod, self.scheduler.cluster.node(pod.node_name))

@@ -27,6 +27,7 @@ from kss.sim.replay.node_events import NodeEvents
 from kss.sim.replay.pace import Pace
 from kss.sim.replay.result import PodTimes, ReplayResult, ReplaySettings, Timeline
 from kss.sim.results import RunSettings
+from kss.sim.unused import note_unused
 
 _LONGEST_SECONDS = 1e12
 
@@ -55,6 +56,7 @@ def replay(
     scheduler.observe(ledger)
     with recording(decisions, scheduler, "replay", described, arrivals):
         run = Replay(scheduler, arrivals, pace, progress)
+        note_unused(scenario, settings, scheduler)
         run.expect(events.schedule(scheduler, pace.to_virtual, NODE_ORDER))
         for controller in controllers:
             controller(scheduler, scenario)
@@ -92,6 +94,10 @@ def _opening_notes(scenario: Scenario, events: NodeEvents) -> Notes:
     _check_jobs(pods)
     if all(pod.duration is None for pod in pods):
         notes.add("No pod has a kss.io/duration, so none ever finishes.")
+    if leaving := [pod for pod in pods if pod.terminating and pod.node_name and pod.duration is None]:
+        notes.add(
+            "Pods that are terminating keep their room for ever. To end one, give it a kss.io/duration.", *leaving
+        )
     if events.drains and scenario.objects.documents("policy", "PodDisruptionBudget"):
         notes.add("A drain evicts every pod at once, whatever its PodDisruptionBudget allows.")
     return notes
@@ -114,7 +120,7 @@ def _pod_times(ledger: Ledger, scheduler: Scheduler) -> Iterator[PodTimes]:
     for pod, run in ledger.pods.items():
         stint, why, message = run.stint, None, None
         if pod in scheduler.pending:
-            message = waiting.message(pod)
+            message = waiting.final_message(pod)
             why = waiting.obstacle(pod) or message
         yield PodTimes(
             pod.namespace,

@@ -167,3 +167,19 @@ def test_an_event_does_not_bring_back_a_node_that_something_else_removed():
 def test_a_bad_job_is_refused_before_the_run(pods, message):
     with pytest.raises(InputError, match=message):
         run([node("a")], pods)
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_a_batch_job_s_message_is_true_as_the_run_ends(cache):
+    result = run([node("a")], [job("j", 0, 10, cpu=100)], "fifo", [event("add", 5, "a")], cache=cache)
+    assert result.pods[0].message == "0/1 nodes are available: 1 Insufficient cpu."
+
+
+@pytest.mark.parametrize(("at", "warned"), [(5, True), (10, False)])
+def test_a_bound_pod_that_finds_its_node_full_is_named(at, warned):
+    result = run([node("a")], [job("first", 0, 10), job("late", at, 10, node_name="a")])
+    assert ("over-commit" in notes(result)) == warned
+
+
+def test_a_terminating_pod_that_never_ends_is_named():
+    assert "terminating" in notes(run([node("a")], [replace(job("j", 0, None, node_name="a"), terminating=True)]))
