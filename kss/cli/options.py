@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 import typer
 
 from kss.errors import InputError
-from kss.framework.plugin import TieBreak
 from kss.inputs import load
 from kss.objects.documents import Document
 from kss.objects.notes import Notes
@@ -102,7 +101,7 @@ def make_settings(
     ties: TieRule | None = None,
     no_cache: bool = False,
 ) -> Settings:
-    tie_break = cast(TieBreak, ties.value) if ties else None
+    tie_break = ties.value if ties else None
     return Settings(
         config=config, policy=policy, plugins=tuple(plugins or ()), seed=seed, tie_break=tie_break, cache=not no_cache
     )

@@ -80,10 +80,11 @@ def _leaders(pod: PodVerdict) -> Table:
     rows: list[list[str | int | None]] = [
         [plugin, *(node.scores[plugin] for node in leaders)] for plugin in leaders[0].scores
     ]
+    rows.append(["Total", *(node.total for node in leaders)])
     tied = sum(node.total == leaders[0].total for node in scored)
     return Table(
         [Column("Weighted score"), *(Column(node.name, number()) for node in leaders)],
-        [*rows, ["Total", *(node.total for node in leaders)]],
+        rows,
         caption=f"{tied:,} nodes tie for the lead." if tied > 1 else "",
     )
 

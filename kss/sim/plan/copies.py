@@ -88,7 +88,8 @@ def count_copies(fill: Fill, unit: Unit, limit: int) -> Copies:
             scheduler.objects.add(document)
     context = [document for document in scheduler.objects if document.kind in _ADMISSION_KINDS]
     scheduler.preempts = False
-    by_node, count, reason = Counter[str](), 0, None
+    by_node, count = Counter[str](), 0
+    reason: object = None
     pods = unit.create(1, fill, context)
     _prepare(fill, pods)
     while count < limit:

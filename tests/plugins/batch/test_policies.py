@@ -99,7 +99,7 @@ def test_fifo_passes_over_a_job_that_does_not_fit_unless_it_blocks():
 def test_each_job_left_waiting_says_why():
     pods = [*spread("wide", 0, 1, 3), job("small", 1, 1), *spread("partial", 0, 1, 3)[:1]]
     messages = {each.name: each.message for each in run([node("n", 2)], pods, **BLOCKING).pods}
-    assert messages["wide-2"].startswith("only 2 of its job's 3 pods fit: 0/1 nodes are available")
+    assert messages["wide-2"] == "needs 3 GPUs on any nodes; the number free is 2"
     assert messages["small"] == "it waits behind default/wide-0, which does not fit"
     assert messages["partial-0"] == "only 1 of its job's 3 pods exist"
 
