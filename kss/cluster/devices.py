@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kss.cluster.node_info import NodeInfo
+from kss.objects.gpu import WHOLE_GPU
 from kss.objects.pod import Pod
 
 
@@ -14,12 +15,14 @@ def fitting_devices(pod: Pod, node: NodeInfo) -> list[int]:
 
 def tightest_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:
     """The fullest devices that fit, lowest index first on ties. Too few, if the pod does not fit."""
-    if pod.gpu.devices == 1:  # Nearly every pod, and it needs no sorting.
-        milli = pod.gpu.on(node.gpu).milli
-        rooms = [free for free in node.gpu_free if free >= milli]
-        return (node.gpu_free.index(min(rooms)),) if rooms else ()
-    fitting = sorted(fitting_devices(pod, node), key=node.gpu_free.__getitem__)
-    return tuple(sorted(fitting[: pod.gpu.devices]))
+    wanted, milli, gpu_free = pod.gpu.devices, pod.gpu.on(node.gpu).milli, node.gpu_free
+    # Nearly every pod wants whole devices or a part of one, and neither needs sorting.
+    if milli == WHOLE_GPU:
+        return tuple([index for index, free in enumerate(gpu_free) if free == WHOLE_GPU][:wanted])
+    if wanted == 1:
+        rooms = [free for free in gpu_free if free >= milli]
+        return (gpu_free.index(min(rooms)),) if rooms else ()
+    return tuple(sorted(sorted(fitting_devices(pod, node), key=gpu_free.__getitem__)[:wanted]))
 
 
 def devices_suit(pod: Pod, node: NodeInfo, devices: Sequence[int]) -> bool:

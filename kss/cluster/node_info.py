@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import FrozenInstanceError, dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from kss.objects.gpu import WHOLE_GPU, GpuHardware
 from kss.objects.node import Node
@@ -97,7 +97,7 @@ def without_placement(info: NodeInfo, placement: Placement) -> NodeInfo:
 
 
 def _charged(requested: Mapping[str, int], pod: Pod, sign: int) -> dict[str, int]:
-    total = dict(requested)
+    total = {**requested}
     total[PODS] = total.get(PODS, 0) + sign
     for resource, amount in pod.requests.items():
         total[resource] = total.get(resource, 0) + sign * amount
@@ -110,10 +110,12 @@ def _gpu_free(node: Node, placements: Iterable[Placement]) -> tuple[int, ...]:
 
 def _less(gpu_free: tuple[int, ...], placements: Iterable[Placement]) -> tuple[int, ...]:
     free = list(gpu_free)
-    for placement in placements:
-        for index in placement.gpus:
-            if index < len(free):
-                free[index] = max(free[index] - placement.milli_each, 0)
+    devices = len(free)
+    for _, _, gpus, milli, _ in placements:
+        for index in gpus:
+            if index < devices:
+                left = free[index] - milli
+                free[index] = left if left > 0 else 0
     return tuple(free)
 
 
@@ -136,4 +138,4 @@ def _snapshot(
         sum(gpu_free),
     )
     info.__class__ = NodeInfo
-    return cast(NodeInfo, info)
+    return info  # type: ignore[return-value]

@@ -86,17 +86,12 @@ class Cluster:
         if gpus is None:
             gpus = imposed_devices(pod, info) if pod.gpu.devices else ()
         placement = Placement(pod, node, gpus, pod.gpu.on(info.gpu).milli, self.clock.now)
-        self.put_back(placement)
+        self._add(placement, info)
         return placement
 
     def put_back(self, placement: Placement) -> None:
         """Restore a placement that `remove` returned."""
-        if placement.pod in self._placements:
-            raise ValueError(f"{placement.pod.key} is already on {self._placements[placement.pod].node}")
-        old = self.node(placement.node)
-        self._write_pod(with_placement(old, placement), placement, 1)
-        if self._log.depth:
-            self._log.steps.append(partial(self._write_pod, old, placement, -1))
+        self._add(placement, self.node(placement.node))
 
     def remove(self, pod: Pod) -> Placement:
         placement = self._placements[pod]
@@ -128,6 +123,13 @@ class Cluster:
         placements = [self.remove(pod) for pod in self.node(name).pods]
         self._change_node(self._rows[name], None)
         return placements
+
+    def _add(self, placement: Placement, old: NodeInfo) -> None:
+        if placement.pod in self._placements:
+            raise ValueError(f"{placement.pod.key} is already on {self._placements[placement.pod].node}")
+        self._write_pod(with_placement(old, placement), placement, 1)
+        if self._log.depth:
+            self._log.steps.append(partial(self._write_pod, old, placement, -1))
 
     def _write_pod(self, info: NodeInfo, placement: Placement, sign: int) -> None:
         self.free_gpu_milli += info.free_gpu_milli - self.infos[info.row].free_gpu_milli

@@ -31,6 +31,16 @@ class _Columns(dict[str, Ints]):
         self.update({resource: _padded(column, size) for resource, column in self.items()})
 
 
+class _Cells(dict[str, memoryview]):
+    """The memory of the same columns, in which one number is quicker to write than through NumPy."""
+
+    def __init__(self, columns: _Columns) -> None:
+        self._columns = columns
+
+    def __missing__(self, resource: str) -> memoryview:
+        return self.setdefault(resource, self._columns[resource].data)
+
+
 class NodeTable:
     """Read it, never write it. Rows that hold no node are not `present`.
 
@@ -57,6 +67,7 @@ class NodeTable:
         self.node_version = 0
         """The latest node generation of any row."""
         self._recent: list[int] = []
+        self._open_cells()
 
     def recent_changes(self, version: int) -> Collection[int] | None:
         """The rows that changed after a version, if that was only a few changes ago. This needs no sweep."""
@@ -75,6 +86,7 @@ class NodeTable:
         self.node_generation = _padded(self.node_generation, size)
         for columns in (self.allocatable, self.free, self.scoring_requested):
             columns.grow(size)
+        self._open_cells()
 
     def write_node(self, row: int, info: NodeInfo | None) -> None:
         """Record that a node was added, edited or removed."""
@@ -91,26 +103,32 @@ class NodeTable:
 
     def write_pod(self, info: NodeInfo, pod: Pod, sign: int) -> None:
         """Record that a pod came (1) or went (-1), leaving the node as `info`."""
-        row, free, scoring = info.row, self.free, pod.spec.scoring_requests
-        allocatable, requested = info.node.allocatable, info.requested
-        for resource in (PODS, *pod.requests):
-            free[resource][row] = allocatable.get(resource, 0) - requested.get(resource, 0)
-        self.scoring_requested[CPU][row] += sign * scoring[CPU]
-        self.scoring_requested[MEMORY][row] += sign * scoring[MEMORY]
+        row, free, scored, scoring = info.row, self._free_cells, self._scoring_cells, pod.spec.scoring_requests
+        free[PODS][row] -= sign
+        for resource, amount in pod.requests.items():
+            free[resource][row] -= sign * amount
+        scored[CPU][row] += sign * scoring[CPU]
+        scored[MEMORY][row] += sign * scoring[MEMORY]
         if pod.gpu.devices:
             self._write_devices(row, info.gpu_free)
         self._stamp(row)
 
+    def _open_cells(self) -> None:
+        self._free_cells, self._scoring_cells = _Cells(self.free), _Cells(self.scoring_requested)
+        self._device_cells = self.free_gpu_milli.data, self.idle_gpus.data, self.roomiest_gpu.data
+        self._generation_cells = self.generation.data
+
     def _stamp(self, row: int) -> None:
-        self.generation[row] = self.version = self.version + 1
+        self._generation_cells[row] = self.version = self.version + 1
         self._recent.append(row)
         if len(self._recent) > 16 * _RECENT_CHANGES:
             del self._recent[:-_RECENT_CHANGES]
 
     def _write_devices(self, row: int, gpu_free: tuple[int, ...]) -> None:
-        self.free_gpu_milli[row] = sum(gpu_free)
-        self.idle_gpus[row] = gpu_free.count(WHOLE_GPU)
-        self.roomiest_gpu[row] = max(gpu_free) if gpu_free else 0
+        free_milli, idle, roomiest = self._device_cells
+        free_milli[row] = sum(gpu_free)
+        idle[row] = idle_gpus = gpu_free.count(WHOLE_GPU)
+        roomiest[row] = WHOLE_GPU if idle_gpus else max(gpu_free, default=0)
 
 
 def _padded(column: Ints, size: int) -> Ints:

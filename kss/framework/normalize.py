@@ -1,7 +1,5 @@
 """The usual ways to bring raw scores into 0 to 100."""
 
-import numpy as np
-
 from kss.cluster.table import Ints
 from kss.framework.points import MAX_SCORE
 
@@ -16,4 +14,4 @@ def scale_to_highest(scores: Ints, *, reverse: bool = False) -> Ints:
 def scale_to_range(scores: Ints) -> Ints:
     """Make the lowest score 0 and the highest 100. If all are equal, all get 0."""
     lowest, highest = scores.item(scores.argmin()), scores.item(scores.argmax())
-    return (scores - lowest) * MAX_SCORE // (highest - lowest) if highest > lowest else np.zeros_like(scores)
+    return (scores - lowest) * MAX_SCORE // (highest - lowest) if highest > lowest else scores - lowest

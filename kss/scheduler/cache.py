@@ -16,13 +16,13 @@ _BUDGET_BYTES = 128 * 2**20
 class Answers:
     """One plugin's answers for one signature, by row, as of one version of the node table."""
 
-    __slots__ = ("passed", "values", "version")
+    __slots__ = ("asked_at", "passed", "values", "version")
 
     def __init__(self, size: int) -> None:
         self.values = np.zeros(size, np.int64)
         self.passed: Mask = np.zeros(size, np.bool_)
         """For a filter, the nodes that it accepts."""
-        self.version = -sys.maxsize
+        self.version = self.asked_at = -sys.maxsize
 
     def catch_up(self, table: NodeTable, ignores_pods: bool) -> Collection[int]:
         """The rows whose answers are out of date, which the caller must now deal with. Some may hold no node."""
@@ -44,6 +44,7 @@ class ResultCache:
         self._table = table
         self._size = table.size
         self._entries: OrderedDict[tuple[Plugin, str, Hashable], Answers] = OrderedDict()
+        self.invalidations = 0
 
     def answers(self, plugin: Plugin, point: str, signature: Hashable) -> Answers:
         if self._size != self._table.size:
@@ -61,8 +62,10 @@ class ResultCache:
         return answers
 
     def forget(self, plugin: Plugin) -> None:
+        self.invalidations += 1
         for key in [key for key in self._entries if key[0] is plugin]:
             del self._entries[key]
 
     def clear(self) -> None:
+        self.invalidations += 1
         self._entries.clear()

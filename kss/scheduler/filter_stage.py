@@ -58,8 +58,8 @@ class FilterStage:
         self, plugin: FilterPlugin, cluster: Cluster, cache: ResultCache | None, codes: RejectionCodes
     ) -> None:
         self.plugin = plugin
-        self._most_singly, self.signature, self.ignores_pods, self.has_quick_test, sweeps = form_of(plugin, "filter")
-        self.sweeps = sweeps and cache is not None
+        form = form_of(plugin, "filter")
+        self._most_singly, self.signature, self.ignores_pods, self.has_quick_test, self._sweeps = form
         self._cluster = cluster
         self._table = cluster.table
         self._cache = cache
@@ -85,6 +85,19 @@ class FilterStage:
             rows = as_rows(stale)
             self._write(answers, SEALED_STATE, pod, rows[table.present[rows]])
         return answers
+
+    def passing(self, pod: Pod) -> Mask:
+        """For a pod with a signature, the rows that pass. Read them before the cluster changes."""
+        if self._sweeps and (passed := self.plugin.sweep(pod, self._table)) is not None:
+            return passed
+        return self.run(SEALED_STATE, pod, self._table.present).passed
+
+    def accepts(self, pod: Pod, row: int) -> bool:
+        """As `passing`, for one node."""
+        if not self._most_singly:
+            return not self.verdict(SEALED_STATE, pod, row)
+        status = self.plugin.filter(SEALED_STATE, pod, self._cluster.infos[row])
+        return status is SUCCESS or not self._codes[status]
 
     def verdict(self, state: CycleState, pod: Pod, row: int) -> int:
         """One node's code, from the plugin itself."""

@@ -18,6 +18,7 @@ from kss.scheduler.blame import expect_status
 from kss.scheduler.cache import ResultCache
 from kss.scheduler.filter_stage import FilterStage, RejectionCodes
 from kss.scheduler.nominations import Nominations
+from kss.scheduler.shortlist import Shortlist
 
 
 class Screening(NamedTuple):
@@ -59,6 +60,7 @@ class Filters:
         self.stages = [FilterStage(plugin, cluster, cache, self._codes) for plugin in filters]
         self._quick_tests = [stage.plugin.may_fit for stage in self.stages if stage.has_quick_test]
         self._by_skipped: dict[int, Screening] = {}
+        self._shortlist = cache and Shortlist(cluster, cache)
 
     def screen(self, state: CycleState, pod: Pod) -> Screening:
         skipped, refusal = 0, None
@@ -84,38 +86,14 @@ class Filters:
 
     def run(self, state: CycleState, pod: Pod, among: Ints | None, diagnose: bool) -> tuple[Mask, Diagnosis | None]:
         """Which rows are feasible; and why the others are not, if none is or if `diagnose` asks."""
-        table, screening = self._cluster.table, self.screen(state, pod)
-        alive = asked = table.present if among is None else table.present & _mask(among, table.size)
-        verdicts: list[Ints | FilterStage] = []  # A stage stands for its codes, which may never be needed.
-        if screening.refusal:
-            verdicts.append(alive * self._codes[screening.refusal])
-            alive = np.zeros_like(alive)
-        else:
-            if screening.only is not None and screening.left_out:
-                rows = [self._cluster.node(name).row for name in screening.only if name in self._cluster]
-                alive = alive & _mask(rows, table.size)
-                verdicts.append(~alive * self._codes[screening.left_out])
-            # A pod that is pinned to its nodes, like a DaemonSet's, shares its signature with no other.
-            unpinned = screening.only is None
-            for stage in screening.stages:
-                if unpinned and stage.sweeps and (passed := stage.plugin.sweep(pod, table)) is not None:
-                    verdicts.append(stage)
-                else:
-                    answers = stage.run(state, pod, alive, unpinned)
-                    verdicts.append(answers.values)
-                    passed = answers.passed
-                alive = alive & passed
-            if self._nominations.pods_on:
-                verdicts.insert(0, refused := self._judge_nominated_nodes(pod))
-                alive = alive & (refused == 0)
-        if not diagnose and b"\1" in alive.tobytes():  # Several times quicker than NumPy's any.
-            return alive, None
-        nodes = len(self._cluster) if among is None else int(np.count_nonzero(asked))
-        columns = [each.run(state, pod, asked).values if isinstance(each, FilterStage) else each for each in verdicts]
-        first = columns.pop() if columns else np.zeros(table.size, np.int64)
-        for codes in reversed(columns):
-            first = np.where(codes, codes, first)
-        return alive, Diagnosis(first * asked, self._codes.known, nodes, screening.refusal)
+        screening = self.screen(state, pod)
+        within = None if among is None else _mask(among, self._cluster.table.size)
+        is_plain = screening.refusal is None and screening.only is None and not self._nominations.pods_on
+        if is_plain and self._shortlist and not diagnose:
+            alive = self._shortlist.find(screening.stages, pod)
+            if alive is not None and _any(alive := alive if within is None else alive & within):
+                return alive, None
+        return self._run_in_order(state, pod, screening, within, diagnose)
 
     def check(self, pod: Pod, node: str) -> Rejection | None:
         """One node's verdict. As upstream, the pod must fit both with and without the pods nominated to it."""
@@ -133,6 +111,36 @@ class Filters:
         if screening.refusal or screening.others or any(signature is None for _, signature in parts):
             return None
         return parts
+
+    def _run_in_order(
+        self, state: CycleState, pod: Pod, screening: Screening, within: Mask | None, diagnose: bool
+    ) -> tuple[Mask, Diagnosis | None]:
+        table = self._cluster.table
+        alive = asked = table.present if within is None else table.present & within
+        verdicts: list[Ints] = []
+        if screening.refusal:
+            verdicts.append(alive * self._codes[screening.refusal])
+            alive = np.zeros_like(alive)
+        else:
+            if screening.only is not None and screening.left_out:
+                rows = [self._cluster.node(name).row for name in screening.only if name in self._cluster]
+                alive = alive & _mask(rows, table.size)
+                verdicts.append(~alive * self._codes[screening.left_out])
+            for stage in screening.stages:
+                # A pod that is pinned to its nodes, like a DaemonSet's, shares its signature with no other.
+                answers = stage.run(state, pod, alive, screening.only is None)
+                verdicts.append(answers.values)
+                alive = alive & answers.passed
+            if self._nominations.pods_on:
+                verdicts.insert(0, refused := self._judge_nominated_nodes(pod))
+                alive = alive & (refused == 0)
+        if not diagnose and _any(alive):
+            return alive, None
+        nodes = len(self._cluster) if within is None else int(np.count_nonzero(asked))
+        first = verdicts.pop() if verdicts else np.zeros(table.size, np.int64)
+        for codes in reversed(verdicts):
+            first = np.where(codes, codes, first)
+        return alive, Diagnosis(first * asked, self._codes.known, nodes, screening.refusal)
 
     def _without(self, skipped: int) -> Screening:
         out: set[Plugin] = {plugin for bit, plugin, _ in self._pre_filters if bit & skipped}
@@ -179,6 +187,10 @@ def _restricted(screening: Screening, subsets: dict[str, Set[str]]) -> Screening
         return screening._replace(only=only, left_out=Rejection(first, status))
     culprits = f"plugin {names}" if len(subsets) == 1 else f"plugin(s) [{names}] simultaneously"
     return screening._replace(refusal=Rejection(first, Status.unresolvable(f"node(s) didn't satisfy {culprits}")))
+
+
+def _any(mask: Mask) -> bool:
+    return b"\1" in mask.tobytes()  # Several times quicker than NumPy's own.
 
 
 def _mask(rows: Ints | list[int], size: int) -> Mask:

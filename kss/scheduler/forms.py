@@ -11,7 +11,7 @@ from kss.framework.plugin import Plugin
 from kss.objects.pod import Pod
 
 # Below about this many nodes, a Python call for each costs less than NumPy's overhead.
-_FEW_NODES = 24
+_FEW_NODES = 16
 
 
 class Form(NamedTuple):

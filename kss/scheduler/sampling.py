@@ -10,6 +10,8 @@ from kss.objects.keys import REGION, ZONE
 
 _FEWEST_NODES = 100
 _LOWEST_ADAPTIVE_PERCENTAGE = 5
+_FIRST_REACH = 3
+"""Where most nodes fit, a look at this many times the nodes wanted spares one at them all."""
 
 
 def nodes_to_find(nodes: int, percentage: int) -> int:
@@ -24,26 +26,27 @@ class Sampler:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._start = 0
-        self._order: Ints = np.zeros(0, np.int64)
+        self._twice_round: Ints = np.zeros(0, np.int64)
+        """The order of the search, repeated so that one which wraps round is a slice too."""
         self._ordered_at = -1
 
     def take(self, feasible: Mask, enough: int) -> Ints:
-        order = self._search_order()
-        positions = feasible[order].nonzero()[0]
-        if len(positions) <= enough:
-            return order[positions]
-        first = int(positions.searchsorted(self._start % len(order)))
-        self._start = int(positions[(first + enough) % len(positions)])
-        wrapped = first + enough - len(positions)
-        window = positions[first : first + enough]
-        return order[window if wrapped <= 0 else np.concatenate((window, positions[:wrapped]))]
-
-    def _search_order(self) -> Ints:
         if self._ordered_at != self._cluster.table.node_version:
-            zones: dict[tuple[str, str], list[int]] = {}
-            for node in self._cluster:
-                zones.setdefault((node.labels.get(REGION, ""), node.labels.get(ZONE, "")), []).append(node.row)
-            rows = chain.from_iterable(zip_longest(*zones.values()))
-            self._order = np.array([row for row in rows if row is not None], np.int64)
-            self._ordered_at = self._cluster.table.node_version
-        return self._order
+            self._put_in_order()
+        nodes = len(self._twice_round) // 2
+        start = self._start % nodes
+        for reach in (_FIRST_REACH * enough, nodes) if _FIRST_REACH * enough < nodes else (nodes,):
+            searched = self._twice_round[start : start + reach]
+            found = feasible[searched].nonzero()[0]
+            if len(found) > enough:
+                self._start = (start + found.item(enough)) % nodes
+                break
+        return searched[found[:enough]]
+
+    def _put_in_order(self) -> None:
+        zones: dict[tuple[str, str], list[int]] = {}
+        for node in self._cluster:
+            zones.setdefault((node.labels.get(REGION, ""), node.labels.get(ZONE, "")), []).append(node.row)
+        rows = [row for row in chain.from_iterable(zip_longest(*zones.values())) if row is not None]
+        self._twice_round = np.array(rows * 2, np.int64)
+        self._ordered_at = self._cluster.table.node_version

@@ -1,5 +1,6 @@
 """PreScore, Score and NormalizeScore for one profile."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -19,6 +20,8 @@ from kss.scheduler.forms import SEALED_STATE, form_of
 _SIGNED, _UNSIGNED = np.dtype(np.int64), np.dtype(np.uint64)
 _NOT_A_NUMBER = (TypeError, ValueError, OverflowError)
 _UNKNOWN = -(2**63)
+_FEW_CHANGES = 6
+_SMALL_BATCH = 1500
 
 
 class ScoreStage:
@@ -28,15 +31,16 @@ class ScoreStage:
         self._most_singly, self._signature, self._ignores_pods, *_ = form_of(plugin, "score")
         self._point = "score" if self._most_singly else "score_nodes"
         self._normalizes = type(plugin).normalize_scores is not ScorePlugin.normalize_scores
+        self._prefers_batches = self._most_singly < math.inf and not self._ignores_pods
         self._cluster = cluster
         self._cache = cache
 
     def weighted(self, state: CycleState, pod: Pod, nodes: NodeBatch, feasible: Mask) -> Ints:
         signature, rows = self._signature(pod), nodes.rows
         if signature is None or self._cache is None:
-            scores = self._ask(state if signature is None else SEALED_STATE, pod, rows)
+            scores = self._ask(state if signature is None else SEALED_STATE, pod, nodes)
         else:
-            scores = self._recall(self._cache.answers(self.plugin, "score", signature), pod, rows, feasible)
+            scores = self._recall(self._cache.answers(self.plugin, "score", signature), pod, nodes, feasible)
         if self._normalizes:
             normalized = self.plugin.normalize_scores(state, pod, nodes, scores)
             scores = self._as_scores(normalized, "normalize_scores", pod, rows.shape)
@@ -48,9 +52,15 @@ class ScoreStage:
             raise broken_contract(self.plugin, self._point, pod, f"{found}. {advice}")
         return scores if self._weight == 1 else scores * self._weight
 
-    def _recall(self, answers: Answers, pod: Pod, rows: Ints, feasible: Mask) -> Ints:
+    def _recall(self, answers: Answers, pod: Pod, nodes: NodeBatch, feasible: Mask) -> Ints:
         """A scorer is asked only about nodes that fit, so any other that changed is left unknown until it does."""
-        values, stale = answers.values, answers.catch_up(self._cluster.table, self._ignores_pods)
+        table, rows = self._cluster.table, nodes.rows
+        if self._prefers_batches:
+            # When such pods are rare, scoring a batch afresh costs less than finding out what has changed.
+            is_rare, answers.asked_at = table.version - answers.asked_at > _FEW_CHANGES, table.version
+            if is_rare and len(rows) <= _SMALL_BATCH:
+                return self._ask(SEALED_STATE, pod, nodes)
+        values, stale = answers.values, answers.catch_up(table, self._ignores_pods)
         if isinstance(stale, set) and len(stale) <= self._most_singly:
             score, infos = self.plugin.score, self._cluster.infos
             for row in stale:
@@ -64,14 +74,14 @@ class ScoreStage:
         scores = values[rows]
         if scores.item(scores.argmin()) == _UNKNOWN:
             missing = rows[scores == _UNKNOWN]
-            values[missing] = self._ask(SEALED_STATE, pod, missing)
+            values[missing] = self._ask(SEALED_STATE, pod, self._cluster.batch(missing))
             return values[rows]
         return scores
 
-    def _ask(self, state: CycleState, pod: Pod, rows: Ints) -> Ints:
+    def _ask(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
+        rows = nodes.rows
         if len(rows) > self._most_singly:
-            batch = self.plugin.score_nodes(state, pod, self._cluster.batch(rows))
-            return self._as_scores(batch, "score_nodes", pod, rows.shape)
+            return self._as_scores(self.plugin.score_nodes(state, pod, nodes), "score_nodes", pod, rows.shape)
         score, infos = self.plugin.score, self._cluster.infos
         return self._as_scores([score(state, pod, infos[row]) for row in rows.tolist()], "score", pod, rows.shape)
 

@@ -32,10 +32,13 @@ class TieBreaker:
         if self.rule != "chance" and totals is not None:
             ranks = self._rank_by_row()
             return rows.item((ranks[rows] - totals * len(ranks)).argmin())
-        best = rows if totals is None else rows[totals == totals[totals.argmax()]]
-        if self.rule == "chance":
-            return best.item(self._random.randrange(len(best)) if len(best) > 1 else 0)
-        return best.item(self._rank_by_row()[best].argmin())
+        if totals is None:
+            return rows.item(self._draw(len(rows)) if self.rule == "chance" else self._rank_by_row()[rows].argmin())
+        best = (totals == totals[totals.argmax()]).nonzero()[0]
+        return rows.item(best.item(self._draw(len(best))))
+
+    def _draw(self, choices: int) -> int:
+        return self._random.randrange(choices) if choices > 1 else 0
 
     def _rank_by_row(self) -> Ints:
         table, ranks = self._cluster.table, self._ranks

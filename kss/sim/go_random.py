@@ -3,7 +3,6 @@
 It is an additive lagged Fibonacci generator: x[n] = x[n - 607] + x[n - 273], modulo 2**64.
 """
 
-from collections import deque
 from collections.abc import Iterator, MutableSequence, Sequence
 from functools import cache
 from typing import Any
@@ -22,12 +21,7 @@ Words = NDArray[np.uint64]
 class GoRandom:
     def __init__(self, seed: int) -> None:
         slots = [word ^ mask for word, mask in zip(_seed_words(seed, 40, 20), _warmed_slots(), strict=True)]
-        self._recent = deque((slots[_slot(age)] for age in range(_LONG_LAG)), maxlen=_LONG_LAG)
-
-    def int63(self) -> int:
-        word = (self._recent[0] + self._recent[-_SHORT_LAG]) % _WORD
-        self._recent.append(word)
-        return word % 2**63
+        self.int63 = _stream(np.array([slots[_slot(age)] for age in range(_LONG_LAG)], np.uint64)).__next__
 
     def discard(self, count: int) -> None:
         for _ in range(count):
@@ -54,6 +48,14 @@ class GoRandom:
                 pass
             other = product >> 32
             items[size - 1], items[other] = items[other], items[size - 1]
+
+
+def _stream(recent: Words) -> Iterator[int]:
+    """No word depends on the 272 before it, so that many more can be made at once."""
+    while True:
+        fresh = recent[:_SHORT_LAG] + recent[-_SHORT_LAG:]
+        recent = np.concatenate((recent[_SHORT_LAG:], fresh))
+        yield from (fresh % 2**63).tolist()
 
 
 def _slot(step: int) -> int:

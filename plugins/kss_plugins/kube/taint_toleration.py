@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Hashable
 from functools import cache
 
+import numpy as np
+
 from kss.framework import (
+    MAX_SCORE,
     CycleState,
     Event,
     FilterPlugin,
@@ -38,6 +41,7 @@ class TaintToleration(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin
 
     def setup(self) -> None:
         self._hard_taints = NodeMemo(self.handle.cluster, self._count_hard_taints)
+        self._soft_taints = NodeMemo(self.handle.cluster, self._locate_soft_taints)
         self._tolerations = cache(tolerations_of)
 
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
@@ -55,14 +59,14 @@ class TaintToleration(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin
     def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
         return SUCCESS
 
-    def score_signature(self, pod: Pod) -> Hashable:
-        return self._tolerations(pod.spec)
-
-    def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
-        return sum(taint.effect == _SOFT and not pod.spec.tolerates(taint) for taint in node.node.taints)
-
-    def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
-        return scale_to_highest(scores, reverse=True)
+    def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
+        soft_taints, top_marks = self._soft_taints[None]
+        untolerated = [rows for taint, rows in soft_taints if not pod.spec.tolerates(taint)]
+        if not untolerated:
+            return top_marks[: len(nodes)]
+        return scale_to_highest(
+            np.bincount(np.concatenate(untolerated), None, len(top_marks))[nodes.rows], reverse=True
+        )
 
     def explain(self, pod: Pod) -> str | None:
         """Name the taints, which upstream's message does not."""
@@ -81,6 +85,17 @@ class TaintToleration(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin
         return [
             (Taint(key=key, value=value, effect=effect), nodes) for (key, value, effect), nodes in counts.most_common()
         ]
+
+    def _locate_soft_taints(self, _: None) -> tuple[list[tuple[Taint, Ints]], Ints]:
+        """Each PreferNoSchedule taint with the rows that have it; and the scores of a pod that minds none."""
+        found: dict[tuple[str, str], tuple[Taint, list[int]]] = {}
+        for info in self.handle.cluster:
+            for taint in info.node.taints:
+                if taint.effect == _SOFT:
+                    found.setdefault((taint.key, taint.value), (taint, []))[1].append(info.row)
+        top_marks = np.full(self.handle.cluster.table.size, MAX_SCORE, np.int64)
+        top_marks.flags.writeable = False
+        return [(taint, np.array(rows)) for taint, rows in found.values()], top_marks
 
 
 def tolerates_node(spec: PodSpec, node: Node) -> bool:

@@ -1,5 +1,6 @@
 """Which topology domains a gang or subgroup tries, and in what order."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -84,11 +85,12 @@ class DomainChoice:
         needs = {spec: _needs(pod) for spec, pod in {(pod.spec, pod.gpu): pod for pod in pods}.items()}
         largest: dict[str, int] = {}
         self._request: dict[str, int] = {}
-        for pod in pods:
-            for resource, amount in needs[pod.spec, pod.gpu].items():
+        for kind, count in Counter((pod.spec, pod.gpu) for pod in pods).items():
+            for resource, amount in needs[kind].items():
                 largest[resource] = max(largest.get(resource, 0), amount)
-                self._request[resource] = self._request.get(resource, 0) + amount
-        self._free = {resource: _free(cluster, resource, pods).clip(0) * self._inside for resource in largest}
+                self._request[resource] = self._request.get(resource, 0) + amount * count
+        shares = any(gpu.is_share for _, gpu in needs)
+        self._free = {resource: np.maximum(_free(cluster, resource, shares), 0) * self._inside for resource in largest}
         self._room: Ints | None = None
         if len({frozenset(name for name in need if "/" in name) for need in needs.values()}) == 1:
             self._room = np.min([self._free[resource] // amount for resource, amount in largest.items()], axis=0)
@@ -136,7 +138,7 @@ class DomainChoice:
         for resource, amount in self._request.items():
             if resource != PODS:
                 free = level.totals(self._free[resource])
-                ratio = np.maximum(ratio, np.where(free > 0, amount / free.clip(1), _LACKING))
+                ratio = np.maximum(ratio, np.where(free > 0, amount / np.maximum(free, 1), _LACKING))
         return ratio
 
     def _tightest_first(self) -> list[Ints]:
@@ -152,9 +154,7 @@ def _needs(pod: Pod) -> dict[str, int]:
     return {resource: amount for resource, amount in needs.items() if amount}
 
 
-def _free(cluster: Cluster, resource: str, pods: Sequence[Pod]) -> Ints:
+def _free(cluster: Cluster, resource: str, shares: bool) -> Ints:
     if resource != NVIDIA_GPU:
         return cluster.table.free[resource]
-    return (
-        cluster.table.free_gpu_milli if any(pod.gpu.is_share for pod in pods) else cluster.table.idle_gpus * WHOLE_GPU
-    )
+    return cluster.table.free_gpu_milli if shares else cluster.table.idle_gpus * WHOLE_GPU

@@ -11,7 +11,6 @@ from kss.framework import Attempt, Duration, Handle, PluginArgs, Pod
 from kss_plugins.gang.kai.amounts import GPU, plus
 from kss_plugins.gang.kai.jobs import Job, Step
 from kss_plugins.gang.kai.ledger import Ledger
-from kss_plugins.gang.kai.placer import Placer
 from kss_plugins.gang.kai.queues import Queue
 from kss_plugins.gang.kai.reclaim import is_fair, owes, reclaim_refusal
 from kss_plugins.gang.kai.solver import Judge, Solver
@@ -41,7 +40,6 @@ class Evictions:
         self._handle = handle
         self._ledger = ledger
         self._args = args
-        self._placer = Placer(handle)
         self._pools: dict[Hashable, Pool] = {}
         self._running: dict[Queue, list[Job]] | None = None
         self._evicted_now: dict[Job, set[Pod]] = {}
@@ -63,7 +61,7 @@ class Evictions:
             return None
         planner = {"consolidation": self._consolidation, "reclaim": self._reclaim, "preempt": self._preemption}[action]
         plan = planner(job, job.queue, job.step)
-        if plan and plan.pool.victims and self._placer.roomy_rows(job, plan.pool.most_free) is not None:
+        if plan and plan.pool.victims and plan.pool.room.may_hold(job):
             return plan
         return None
 
@@ -163,7 +161,7 @@ class Evictions:
 
     def _pool(self, key: Hashable, victims: Callable[[], Iterable[Victim]]) -> Pool:
         if key not in self._pools:
-            self._pools[key] = Pool(self._handle.cluster, list(victims()))
+            self._pools[key] = Pool(self._handle, list(victims()))
         return self._pools[key]
 
     def _preemptible(self) -> dict[Queue, list[Job]]:

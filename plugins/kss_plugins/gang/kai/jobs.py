@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from kss.framework import Gang, Placement, Pod, Subgroup
-from kss_plugins.gang.kai.amounts import NOTHING, Amount, asked, total
+from kss_plugins.gang.kai.amounts import Amount, asked, total
 from kss_plugins.gang.kai.queues import Queue
 
 _JOB_ROLE = "training.kubeflow.org/job-role"
@@ -81,12 +81,12 @@ class Job:
         self.gang = gang
         self.queue = queue
         """None if the gang names no leaf queue."""
+        self.lineage = queue.lineage if queue else ()
         self.leaves = {leaf.name: Leaf(leaf) for leaf in sorted(gang.root.leaves, key=lambda leaf: leaf.name)}
         created = gang.creation_time
         self.age = (now, math.inf, "", number) if created is None else (now, created, gang.name, number)
         self.size = 0
         self.placed = 0
-        self.allocated = NOTHING
         self.started = -math.inf
         """When it last began to run, in virtual seconds."""
         self.obstacle: Obstacle | None = None

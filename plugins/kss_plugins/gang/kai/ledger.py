@@ -1,6 +1,7 @@
 """Keeps jobs and queues in step with the cluster, through trials and their undoing too."""
 
 import itertools
+from collections.abc import Callable
 
 from kss.framework import CPU, MEMORY, ClusterListener, Gang, Handle, Member, NodeInfo, Placement, Pod
 from kss_plugins.gang.kai.amounts import NOTHING, Amount, asked, held, minus, plus, total
@@ -42,7 +43,7 @@ class Ledger(ClusterListener):
         leaf.add(pod)
         job.size += 1
         self._memberships += 1
-        self._charge(job, NOTHING, asked(pod))
+        self._note_demand(job, asked(pod))
         if placement := self._cluster.placement_of(pod):
             self.pod_placed(placement, self._cluster.node(placement.node))
         return job
@@ -54,7 +55,7 @@ class Ledger(ClusterListener):
         leaf.finished += finished
         job.size -= 1
         self._memberships += 1
-        self._charge(job, NOTHING, minus(NOTHING, asked(pod)))
+        self._note_demand(job, minus(NOTHING, asked(pod)))
         if not job.size:
             del self.jobs[job.gang]
 
@@ -63,14 +64,14 @@ class Ledger(ClusterListener):
             job, leaf = home
             leaf.placed[placement.pod] = placement
             job.placed += 1
-            self._charge(job, held(placement), minus(NOTHING, asked(placement.pod)))
+            self._charge(job, placement, plus)
 
     def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
         if home := self._homes.get(placement.pod):
             job, leaf = home
             del leaf.placed[placement.pod]
             job.placed -= 1
-            self._charge(job, minus(NOTHING, held(placement)), asked(placement.pod))
+            self._charge(job, placement, minus)
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if old:
@@ -80,7 +81,7 @@ class Ledger(ClusterListener):
 
     def share_out(self) -> None:
         """Work out fair shares afresh, if what they depend on has changed."""
-        inputs = self._capacity(), self._memberships, [plus(q.allocated, q.pending) for q in self.queues.roots]
+        inputs = self._capacity(), self._memberships, [queue.wanted for queue in self.queues.roots]
         if inputs != self._shared_out:
             self._shared_out = inputs
             self.queues.share_out(inputs[0])
@@ -95,15 +96,24 @@ class Ledger(ClusterListener):
             capacity = minus(capacity, total([(node.free_gpu_milli, node.free_cpu, node.free_memory), *ours]))
         return capacity
 
-    def _charge(self, job: Job, allocated: Amount, pending: Amount) -> None:
+    def _note_demand(self, job: Job, more: Amount) -> None:
+        self._note_change(job)
+        for queue in job.lineage:
+            queue.wanted = plus(queue.wanted, more)
+
+    def _charge(self, job: Job, placement: Placement, add: Callable[[Amount, Amount], Amount]) -> None:
+        self._note_change(job)
+        amount, preemptible = held(placement), job.gang.preemptible
+        for queue in job.lineage:
+            queue.allocated = add(queue.allocated, amount)
+            if not preemptible:
+                queue.non_preemptible = add(queue.non_preemptible, amount)
+        if placement.pod.gpu.memory_mib:  # Only such a pod holds something other than it asked for.
+            self._note_demand(job, add(NOTHING, minus(amount, asked(placement.pod))))
+
+    def _note_change(self, job: Job) -> None:
         job.changed()
         if job.placed < job.size:
             self.waiting[job] = None
         else:
             self.waiting.pop(job, None)
-        job.allocated = plus(job.allocated, allocated)
-        for queue in job.queue.lineage if job.queue else ():
-            queue.allocated = plus(queue.allocated, allocated)
-            queue.pending = plus(queue.pending, pending)
-            if not job.gang.preemptible:
-                queue.non_preemptible = plus(queue.non_preemptible, allocated)

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kss.framework import Attempt, Code, Failure, Handle, Ints, Mask, Pod, Subgroup
+from kss.framework import Attempt, Code, Failure, Handle, Ints, Pod, Subgroup
 from kss_plugins.gang.kai.amounts import NOTHING, held, total
 from kss_plugins.gang.kai.domains import DomainChoice, UnknownLevelError, span_of
 from kss_plugins.gang.kai.jobs import Job, Obstacle, Step
+from kss_plugins.gang.kai.room import Room
 
 
 class Placer:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
+        self._room = Room(handle, handle.cluster.table.free_gpu_milli)
+        self._counted_at = handle.cluster.table.version
 
     def place(self, job: Job, attempt: Attempt) -> Obstacle | None:
         """Place the job's next step. A failure leaves the attempt as it was."""
@@ -36,23 +39,10 @@ class Placer:
         """False if the job's next step is sure to fail, by its queue or by a count of free GPUs."""
         if not (job.step and job.queue and job.queue.admits(job.step.least, job.gang.preemptible)):
             return False
-        return self.roomy_rows(job, self._handle.cluster.table.free_gpu_milli) is not None
-
-    def roomy_rows(self, job: Job, free_gpu_milli: Ints) -> Mask | None:
-        """The nodes that the job's next step might use if this much were free; None if it is sure not to fit."""
-        assert job.step
-        milli, count = job.step.bulk
-        if not milli:
-            return self._handle.cluster.table.present
-        room, constraint = free_gpu_milli // milli, job.gang.root.constraint
-        if constraint is None or not constraint.required:
-            return self._handle.cluster.table.present if room.sum() >= count else None
-        try:
-            level = span_of(constraint, self._handle.topology).required
-        except UnknownLevelError:
-            return None
-        fits = level.totals(room) >= count
-        return np.append(fits, False)[level.domain_of] if fits.any() else None
+        table = self._handle.cluster.table
+        if self._counted_at != table.version:
+            self._room, self._counted_at = Room(self._handle, table.free_gpu_milli), table.version
+        return self._room.may_hold(job)
 
 
 class _Walk:

@@ -24,21 +24,24 @@ class Queue:
         self.quota = _scaled([resource.quota for resource in resources])
         self.limit = _scaled([resource.limit for resource in resources])
         self.weight = [resource.over_quota_weight for resource in resources]
-        self.allocated = self.non_preemptible = self.pending = self.fair_share = NOTHING
+        self.allocated = self.non_preemptible = self.fair_share = NOTHING
+        self.wanted = NOTHING
+        """What its pods hold, and what those that are pending ask for."""
         self.cap = NOTHING
         """What it may hold before others can reclaim: the greater of quota and fair share, up to the limit."""
 
     @property
     def demand(self) -> Amount:
-        return tuple(map(min, plus(self.allocated, self.pending), self.limit))
+        return tuple(map(min, self.wanted, self.limit))
 
     def admits(self, request: Amount, preemptible: bool) -> bool:
         """As `refusal`, without the words."""
-        return all(
-            within(plus(queue.allocated, request), queue.limit)
-            and (preemptible or within(plus(queue.non_preemptible, request), queue.quota))
-            for queue in self.lineage
-        )
+        for queue in self.lineage:
+            if not within(plus(queue.allocated, request), queue.limit):
+                return False
+            if not (preemptible or within(plus(queue.non_preemptible, request), queue.quota)):
+                return False
+        return True
 
     def refusal(self, request: Amount, preemptible: bool) -> str | None:
         """The limit or quota, here or above, that a request would break."""

@@ -12,7 +12,8 @@ from kss_plugins.gang.kai.jobs import Job
 from kss_plugins.gang.kai.order import JobOrder
 from kss_plugins.gang.kai.placer import Placer
 from kss_plugins.gang.kai.queues import Queue, QueueTree
-from kss_plugins.gang.kai.victims import Victim
+from kss_plugins.gang.kai.room import Room
+from kss_plugins.gang.kai.victims import Victim, room_without
 
 Judge: TypeAlias = Callable[[Sequence[tuple[Queue, Amount]]], bool]
 """Accepts or refuses a solution by what each victim that is not placed again costs its queue."""
@@ -37,6 +38,7 @@ class Solver:
     def __init__(self, handle: Handle, tree: QueueTree, job: Job, reason: str, judge: Judge) -> None:
         assert job.step is not None
         assert job.queue is not None
+        self._handle = handle
         self._cluster = handle.cluster
         self._placer = Placer(handle)
         self._tree = tree
@@ -59,13 +61,13 @@ class Solver:
         for newest in (victim for victim in victims if victim.job not in kept):
             self._taken.append(newest)
             np.add.at(self._free, newest.rows, newest.gpu_milli)
-            if (useful := self._placer.roomy_rows(self._job, self._free)) is None:
+            if not (room := Room(self._handle, self._free)).may_hold(self._job):
                 continue
             chosen = self._by_counting() if self._counting_will_do else []
             outcome = self._play_out(attempt, chosen) if chosen else _Outcome.NO_ROOM
             if outcome is _Outcome.NO_ROOM:
                 self._counting_will_do = False
-                if not (chosen := self._by_trial(attempt, useful)):
+                if not (chosen := self._by_trial(attempt, room.useful_rows(self._job))):
                     continue
                 outcome = self._play_out(attempt, chosen)
             if outcome is _Outcome.SOLVED:
@@ -91,7 +93,7 @@ class Solver:
 
         def can_stay(victim: Victim) -> bool:
             np.subtract.at(free, victim.rows, victim.gpu_milli)
-            if self._placer.roomy_rows(self._job, free) is not None:
+            if Room(self._handle, free).may_hold(self._job):
                 return True
             np.add.at(free, victim.rows, victim.gpu_milli)
             return False
@@ -143,8 +145,7 @@ class Solver:
 
     def _play_out(self, attempt: Attempt, victims: Sequence[Victim]) -> _Outcome:
         """Evict, then give the job and its victims their turns in the usual order. Only a solution is kept."""
-        slack = self._slack + sum(int(victim.gpu_milli.sum()) for victim in victims)
-        if not self._judge([(victim.queue, victim.amount) for victim in victims if victim.gpu_milli.sum() > slack]):
+        if self._is_hopeless(victims):
             return _Outcome.REFUSED
         self._evict(attempt, victims)
         evicted: dict[Job, list[Pod]] = {}
@@ -162,8 +163,25 @@ class Solver:
                 failure = _Outcome.REFUSED  # A victim whose turn comes first may take the room back.
                 if not all(map(placement_of, evicted.get(job, ()))):
                     order.add(job)
-        gone = [(v.queue, [placed for placed in v.placements if not placement_of(placed.pod)]) for v in victims]
-        if self._judge([(queue, total(map(held, lost))) for queue, lost in gone if lost]):
+            elif failure is _Outcome.REFUSED and not self._may_lose(v for v in victims if v.job is job):
+                attempt.rollback()
+                return failure
+        if self._may_lose(victims):
             return _Outcome.SOLVED
         attempt.rollback()
         return _Outcome.REFUSED
+
+    def _is_hopeless(self, victims: Sequence[Victim]) -> bool:
+        """Whether a count of GPUs shows that some victims would find no new place, and may not be lost."""
+        slack = self._slack + sum(int(victim.gpu_milli.sum()) for victim in victims)
+        if not self._judge([(victim.queue, victim.amount) for victim in victims if victim.gpu_milli.sum() > slack]):
+            return True
+        must_return = (victim for victim in victims if not self._judge([(victim.queue, victim.amount)]))
+        pods = [placed.pod for victim in must_return for placed in victim.placements]
+        return bool(pods) and not room_without(self._handle, victims).may_hold_all([*self._pods, *pods])
+
+    def _may_lose(self, victims: Iterable[Victim]) -> bool:
+        """The judge's verdict on the loss of those of their pods that have no place now."""
+        placement_of = self._cluster.placement_of
+        gone = [(v.queue, [placed for placed in v.placements if not placement_of(placed.pod)]) for v in victims]
+        return self._judge([(queue, total(map(held, lost))) for queue, lost in gone if lost])

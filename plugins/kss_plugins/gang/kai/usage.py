@@ -26,7 +26,7 @@ class Usage:
         if self._start is None:
             self._start = now
         self._seconds += self._latest * (now - self._since)
-        milli = [(queue.fair_share[GPU], queue.allocated[GPU], queue.demand[GPU]) for queue in self._tree]
+        milli = [(q.fair_share[GPU], q.allocated[GPU], min(q.wanted[GPU], q.limit[GPU])) for q in self._tree]
         self._since, self._latest = now, np.array(milli).reshape(-1, 3) / WHOLE_GPU
         self._peak = np.maximum(self._peak, self._latest)
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from kss.framework import Cluster, Ints, Placement
+from kss.framework import Cluster, Handle, Ints, Placement
 from kss_plugins.gang.kai.amounts import NOTHING, Amount, held, plus, total
 from kss_plugins.gang.kai.jobs import Job, Standing
 from kss_plugins.gang.kai.order import TreeOrder, queue_rank
 from kss_plugins.gang.kai.queues import Queue, QueueTree
+from kss_plugins.gang.kai.room import Room
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +83,18 @@ class VictimOrder(TreeOrder[Victim]):
 class Pool:
     """The victims that an action may choose from, while the cluster stays as it is."""
 
-    def __init__(self, cluster: Cluster, victims: Sequence[Victim]) -> None:
-        self._table = cluster.table
+    def __init__(self, handle: Handle, victims: Sequence[Victim]) -> None:
+        self._handle = handle
         self.victims = victims
 
     @cached_property
-    def most_free(self) -> Ints:
-        """By row, the GPU milli that would be free with all of them gone."""
-        rows = np.concatenate([victim.rows for victim in self.victims])
-        milli = np.concatenate([victim.gpu_milli for victim in self.victims])
-        return self._table.free_gpu_milli + np.bincount(rows, milli, self._table.size).astype(np.int64)
+    def room(self) -> Room:
+        return room_without(self._handle, self.victims)
+
+
+def room_without(handle: Handle, victims: Sequence[Victim]) -> Room:
+    """What would be free with all of them gone."""
+    rows = np.concatenate([victim.rows for victim in victims])
+    milli = np.concatenate([victim.gpu_milli for victim in victims])
+    table = handle.cluster.table
+    return Room(handle, table.free_gpu_milli + np.bincount(rows, milli, table.size).astype(np.int64))
