@@ -64,9 +64,8 @@ class TaintToleration(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin
         untolerated = [rows for taint, rows in soft_taints if not pod.spec.tolerates(taint)]
         if not untolerated:
             return top_marks[: len(nodes)]
-        return scale_to_highest(
-            np.bincount(np.concatenate(untolerated), None, len(top_marks))[nodes.rows], reverse=True
-        )
+        counts = np.bincount(np.concatenate(untolerated), minlength=len(top_marks))
+        return scale_to_highest(counts[nodes.rows], reverse=True)
 
     def explain(self, pod: Pod) -> str | None:
         """Name the taints, which upstream's message does not."""
