@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from kss.inputs import load
     from kss.inputs.traces.fetch import fetch_trace
     from kss.inputs.traces.generate import generate_trace
-    from kss.live.results import Validation
+    from kss.live.results import ValidateResult
     from kss.live.targets import Target
     from kss.live.validate import validate
     from kss.objects.scenario import Scenario
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from kss.serving.run import autoscale
     from kss.sim.apply import apply
     from kss.sim.apply_result import ApplyResult
-    from kss.sim.catalogue import plugins
+    from kss.sim.catalogue import PluginsResult, plugins
     from kss.sim.decisions.recorder import Decisions
     from kss.sim.explain import ExplainResult, explain
     from kss.sim.plan.result import PlanResult
@@ -51,7 +51,7 @@ else:
             "kss.inputs": ["load"],
             "kss.inputs.traces.fetch": ["fetch_trace"],
             "kss.inputs.traces.generate": ["generate_trace"],
-            "kss.live.results": ["Validation"],
+            "kss.live.results": ["ValidateResult"],
             "kss.live.targets": ["Target"],
             "kss.live.validate": ["validate"],
             "kss.objects.scenario": ["Scenario"],
@@ -62,7 +62,7 @@ else:
             "kss.serving.run": ["autoscale"],
             "kss.sim.apply": ["apply"],
             "kss.sim.apply_result": ["ApplyResult"],
-            "kss.sim.catalogue": ["plugins"],
+            "kss.sim.catalogue": ["PluginsResult", "plugins"],
             "kss.sim.decisions.recorder": ["Decisions"],
             "kss.sim.explain": ["ExplainResult", "explain"],
             "kss.sim.plan.result": ["PlanResult"],
@@ -85,6 +85,7 @@ __all__ = [
     "Pace",
     "PlanResult",
     "PluginError",
+    "PluginsResult",
     "ReplayComparison",
     "ReplayResult",
     "Scenario",
@@ -93,7 +94,7 @@ __all__ = [
     "SweepSpec",
     "Target",
     "TopologyResult",
-    "Validation",
+    "ValidateResult",
     "WhatIf",
     "__version__",
     "apply",

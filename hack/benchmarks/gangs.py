@@ -11,7 +11,6 @@ from hack.benchmarks.gang_workloads import dgx1_cluster, dgx1_jobs, large_cluste
 from hack.benchmarks.measure import KSS, measure, report
 from kss.inputs import dump_yaml_documents
 from kss.objects.documents import Document, Source
-from kss.sim.replay.run import replay
 
 
 def speed(gangs: int, load: float, skew: float) -> None:
@@ -31,7 +30,7 @@ def nvlink_gain(seeds: int, load: float) -> None:
         for seed in range(seeds):
             bodies = (*dgx1_cluster(8), *dgx1_jobs(8, 500, load, seed))
             scenario = kss.load([Document(body, Source("generated")) for body in bodies])
-            results.append(replay(scenario, kss.Settings(policy=policy)))
+            results.append(kss.replay(scenario, kss.Settings(policy=policy)))
         print(
             f"{policy:<13} load {load:g}:"
             f" bottleneck {fmean(result.reports['meanBottleneckBandwidth'] for result in results):.1f} GB/s,"

@@ -75,7 +75,7 @@ def main() -> int:
         parser.add_argument(name, type=Path)
     args, flags = parser.parse_known_args()
     cost = measure([*KSS, "sweep", "fgd-paper", "--data", args.traces, "--out", args.out, "--fresh", *flags])
-    runs = SweepResult.model_validate_json((args.out / "sweep.json").read_bytes()).runs
+    runs = SweepResult.model_validate_json((args.out / "result.json").read_bytes()).runs
     report(f"the paper's sweep, {len(runs):,} runs", cost)
     curves = {curve: (measured(runs, curve), published(args.published, curve)) for curve in CURVES}
     verdicts = [repeatable_runs_agree(*pair, curve) for curve, pair in curves.items()]

@@ -9,7 +9,6 @@ import typer
 from kss.cli import options
 from kss.cli.output import emit, progress_bar, warn
 from kss.errors import InputError
-from kss.files import write_text
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -44,13 +43,14 @@ def command(
         )
     settings = options.make_settings(config, policy, plugins, seed, ties, no_cache)
     with progress_bar("Serving") as progress:
-        result = autoscale(files, settings, options=parse_choices(choices or (), "--option"), progress=progress)
+        result = autoscale(
+            files, settings, options=parse_choices(choices or (), "--option"), out=out, progress=progress
+        )
     if out is not None:
         from kss.report.autoscale_page import autoscale_page
         from kss.report.publish import write_report
 
         write_report(autoscale_page(result), out)
-        write_text(out / "result.json", result.model_dump_json(indent=2) + "\n")
 
     def view() -> RenderableType:
         from kss.report.autoscale_view import autoscale_view

@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -17,12 +16,6 @@ from kss.experiments.compare.run import compare
 from kss.report.escape import printable
 from kss.sim.replay.pace import Pace
 
-
-class Mode(StrEnum):
-    FILL = "fill"
-    REPLAY = "replay"
-
-
 Policies = Annotated[
     list[str] | None,
     typer.Option("--policy", metavar="NAME", help="A preset or a plugin. Repeat for more, or join names with commas."),
@@ -32,7 +25,8 @@ ConfigFiles = Annotated[
     typer.Option("-s", "--scheduler-config", metavar="FILE", help="A KubeSchedulerConfiguration. Repeat for more."),
 ]
 RunMode = Annotated[
-    Mode | None, typer.Option("--mode", help="The default is replay if pods have durations and there is no --load.")
+    options.Mode | None,
+    typer.Option("--mode", help="The default is replay if pods have durations and there is no --load."),
 ]
 
 

@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from kss.errors import InputError
-from kss.inputs import load
+from kss.framework.plugin import TieBreak
+from kss.inputs.loading import load_with
 from kss.objects.documents import Document
 from kss.objects.notes import Notes
 from kss.objects.scenario import Scenario
 from kss.scheduler.settings import Settings
+
+
+class Mode(StrEnum):
+    FILL = "fill"
+    REPLAY = "replay"
 
 
 class Format(StrEnum):
@@ -81,7 +87,7 @@ def read_scenario(files: Sequence[str] | None, context: str | None = None, kubec
         raise InputError("--kubeconfig needs --context NAME: kss never reads the current context unasked.")
     notes = Notes()
     live = [] if context is None else _read_cluster(kubeconfig, notes, context)
-    scenario = load([*live, *(files or ())], read_cluster=_read_cluster)
+    scenario = load_with([*live, *(files or ())], read_cluster=_read_cluster)
     for note in notes:
         scenario.notes.add(note.message)
     return scenario
@@ -101,7 +107,7 @@ def make_settings(
     ties: TieRule | None = None,
     no_cache: bool = False,
 ) -> Settings:
-    tie_break = ties.value if ties else None
+    tie_break = cast(TieBreak, str(ties)) if ties else None
     return Settings(
         config=config, policy=policy, plugins=tuple(plugins or ()), seed=seed, tie_break=tie_break, cache=not no_cache
     )

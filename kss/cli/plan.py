@@ -24,9 +24,11 @@ Lose = Annotated[
     list[str] | None,
     typer.Option("--lose", metavar="node|zone|LABEL", help="Do the pods survive the loss of any one of these?"),
 ]
-Check = Annotated[
+FailOnPending = Annotated[
     bool,
-    typer.Option("--check", help="Exit with 1 if no copy fits, new nodes do not suffice, or a loss strands a pod."),
+    typer.Option(
+        "--fail-on-pending", help="Exit with 1 if no copy fits, new nodes do not suffice, or a loss strands a pod."
+    ),
 ]
 
 
@@ -36,7 +38,7 @@ def command(
     new_node: NewNode = None,
     lose: Lose = None,
     max_copies: MaxCopies = MAX_COPIES,
-    check: Check = False,
+    fail_on_pending: FailOnPending = False,
     config: options.ConfigFile = None,
     policy: options.PolicyName = None,
     plugins: options.PluginFiles = None,
@@ -60,5 +62,5 @@ def command(
 
     warn(result.notes)
     emit(result, output, view)
-    if check and not result.holds:
+    if fail_on_pending and not result.holds:
         raise typer.Exit(1)

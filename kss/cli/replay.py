@@ -37,7 +37,7 @@ def command(
     scenario = options.read_scenario(files)
     settings = options.make_settings(config, policy, plugins, seed, ties, no_cache)
     with profiled(profile), progress_bar("Pods started") as progress:
-        result = replay(scenario, settings, pace, decisions=decisions, out=out, progress=progress)
+        result = replay(scenario, settings, pace=pace, decisions=decisions, out=out, progress=progress)
 
     def view() -> RenderableType:
         from kss.report.replay_view import replay_view

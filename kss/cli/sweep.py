@@ -41,8 +41,8 @@ Loads = Annotated[list[str] | None, typer.Option("--load", metavar="RATIO,...", 
 Arguments = Annotated[
     list[str] | None, _repeated("--arg", metavar="PLUGIN.ARG=A,B", help="Values to try for a plugin's argument.")
 ]
-Replay = Annotated[bool, typer.Option("--replay", help="Replay in virtual time instead of filling.")]
-Speedups = Annotated[list[str] | None, typer.Option("--speedup", metavar="N,...", help="For --replay.")]
+RunMode = Annotated[options.Mode | None, typer.Option("--mode", help="The default is fill.")]
+Speedups = Annotated[list[str] | None, typer.Option("--speedup", metavar="N,...", help="For --mode replay.")]
 Baseline = Annotated[
     str | None, typer.Option("--baseline", metavar="POLICY", help="What to compare with; the first by default.")
 ]
@@ -64,7 +64,7 @@ def command(
     arguments: Arguments = None,
     seeds: Seeds = None,
     loads: Loads = None,
-    replay: Replay = False,
+    mode: RunMode = None,
     speedups: Speedups = None,
     ties: options.Ties = None,
     baseline: Baseline = None,
@@ -81,18 +81,18 @@ def command(
     flags = {
         "files": files,
         "workloads": workloads,
-        "policies": [*(policies or ()), *({"config": name} for name in configs or ())],
+        "policies": [*_split(policies), *({"config": name} for name in configs or ())],
         "plugins": [str(path) for path in plugins or ()],
         "pluginArgs": _plugin_args(arguments or ()),
         "seeds": seeds,
         "loads": _split(loads),
-        "mode": replay and "replay",
+        "mode": mode and mode.value,
         "speedups": _split(speedups),
         "tieBreak": ties and ties.value,
         "baseline": baseline,
     }
     written = read_spec(find_sweep(sweep_file), data).to_dict() if sweep_file else {}
-    if flags["policies"] and written.get("baseline") not in (policies or ()):
+    if flags["policies"] and written.get("baseline") not in _split(policies):
         written.pop("baseline", None)
     spec = validate(SweepSpec, written | {key: value for key, value in flags.items() if value}, Source("sweep"))
     try:

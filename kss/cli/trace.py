@@ -64,7 +64,7 @@ def fetch(
     print(f"{trace.name} is published by the {trace.publisher}. Terms: {trace.terms}.", file=sys.stderr)
     print(f"How to cite it: {trace.homepage}", file=sys.stderr)
     with progress_bar("Fetching") as progress:
-        paths = fetch_trace(trace, files or (), folder=out, mirror=mirror, progress=progress)
+        paths = fetch_trace(trace, files or (), out=out, mirror=mirror, progress=progress)
     _print_paths(paths)
 
 

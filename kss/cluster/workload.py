@@ -40,7 +40,10 @@ class Workload:
         for header in scenario.objects.of(SnapshotHeader):
             if header.pods == len(scenario.pods):
                 return Fragmentation(
-                    {PodType(t.cpu, t.milli, t.devices, t.models): t.weight for t in header.typical_pods}
+                    {
+                        PodType(t.cpu_milli, t.gpu_milli_each, t.gpus, t.gpu_models): t.weight
+                        for t in header.typical_pods
+                    }
                 )
         config = scenario.simon.spec.custom_config.typical_pods_config if scenario.simon else None
         return Fragmentation(typical_types(self.types, config))

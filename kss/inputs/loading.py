@@ -27,18 +27,21 @@ from kss.objects.scenario import Scenario
 from kss.objects.simon import SimonConfig
 
 Entry = Document | Trace
+Sources = str | Path | Iterable[str | Path | Document]
 
 
-def load(
-    sources: str | Path | Iterable[str | Path | Document],
+def load(sources: Sources) -> Scenario:
+    """Read files, folders and "-" (standard input) that hold manifests, traces or a simon Config."""
+    return load_with(sources)
+
+
+def load_with(
+    sources: Sources,
     *,
     select: Callable[[list[Document]], list[Document]] | None = None,
     read_cluster: simon.ClusterReader | None = None,
 ) -> Scenario:
-    """Read files, folders and "-" (standard input) that hold manifests, traces or a simon Config.
-
-    `select` may filter the documents before anything is made of them. `read_cluster` serves simon's `kubeConfig`.
-    """
+    """`select` filters the documents before anything is made of them. `read_cluster` serves simon's `kubeConfig`."""
     given = [sources] if isinstance(sources, str | Path) else list(sources)
     with _collector_paused():
         loader = _Loader(Notes(), read_cluster)

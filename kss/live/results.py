@@ -52,11 +52,16 @@ class Reproducer(Record):
     """For `kss validate`."""
 
 
-class Validation(Result):
+class ValidateSettings(Record):
+    policy: str
+    """Or the file of recorded decisions."""
+    seed: int
+
+
+class ValidateResult(Result):
+    settings: ValidateSettings
     kubernetes: str
     """The API server's version."""
-    policy: str
-    seed: int
     mode: Literal["compared", "vetted"]
     """Whether the real scheduler decided for itself, or judged the nodes that kss chose."""
     summary: ValidationSummary

@@ -8,14 +8,13 @@ from functools import partial
 from pathlib import Path
 
 from kss.errors import InputError, KssError
-from kss.files import write_text
 from kss.inputs import load as load_inputs
 from kss.live.errors import ClusterError
 from kss.live.fuzz import random_cluster, random_config
 from kss.live.lockstep import Comparison, Lockstep
 from kss.live.profiles import exhaustive_config, is_stock
 from kss.live.reproducer import is_alike, save, shrink
-from kss.live.results import Reproducer, Validation
+from kss.live.results import Reproducer, ValidateResult, ValidateSettings
 from kss.live.stage import Cluster, staged
 from kss.live.steps import Binding, Script, StepRecorder, read_script
 from kss.live.tally import Case, Tally
@@ -43,7 +42,7 @@ def validate(
     load: float | None = None,
     out: str | Path | None = None,
     progress: Progress | None = None,
-) -> Validation:
+) -> ValidateResult:
     """Put each decision before a real kube-scheduler, and report where the two differ.
 
     With stock plugins the real scheduler decides for itself. Otherwise, and with `load` or a file of recorded
@@ -84,10 +83,9 @@ def validate(
             if fuzz and progress:
                 progress(index + 1, fuzz)
         reproducer = _reproduce(cluster, comparison, tally, out, notes)
-    result = Validation(
+    result = ValidateResult(
         kubernetes=version,
-        policy=str(decisions or policy.name),
-        seed=seed,
+        settings=ValidateSettings(policy=str(decisions or policy.name), seed=seed),
         mode="compared" if compares else "vetted",
         summary=tally.summary,
         disagreements=tuple(tally.disagreements),
@@ -96,7 +94,7 @@ def validate(
         notes=tuple(notes),
     )
     if out is not None:
-        write_text(Path(out, "result.json"), result.model_dump_json(indent=2) + "\n")
+        result.save(out)
     return result
 
 

@@ -9,10 +9,10 @@ from kss.objects.model import Kind, StrictModel
 
 
 class TypicalPod(StrictModel):
-    cpu: int
-    milli: int
-    devices: int
-    models: str = ""
+    cpu_milli: int
+    gpus: int
+    gpu_milli_each: int
+    gpu_models: str = ""
     weight: float = Field(ge=0, le=1)
 
 
@@ -29,4 +29,9 @@ class SnapshotHeader(Kind):
     @classmethod
     def describing(cls, pods: int, typical: Sequence[TypicalPod]) -> dict[str, Any]:
         header = cls(schema_version=1, pods=pods, typical_pods=tuple(typical))
-        return {"apiVersion": f"{cls.API_GROUP}/v1", "kind": cls.KIND, "metadata": {"name": "kss"}, **header.to_dict()}
+        return {
+            "apiVersion": f"{cls.API_GROUP}/v1alpha1",
+            "kind": cls.KIND,
+            "metadata": {"name": "kss"},
+            **header.to_dict(),
+        }

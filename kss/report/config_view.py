@@ -8,7 +8,7 @@ from rich.console import RenderableType
 
 from kss.report.page import Column, Table
 from kss.report.terminal import stacked
-from kss.sim.catalogue import Catalogue
+from kss.sim.catalogue import PluginsResult
 
 
 def config_view(config: Mapping[str, Any]) -> RenderableType:
@@ -25,7 +25,7 @@ def config_view(config: Mapping[str, Any]) -> RenderableType:
     return stacked(tables)
 
 
-def catalogue_view(catalogue: Catalogue) -> RenderableType:
+def catalogue_view(catalogue: PluginsResult) -> RenderableType:
     plugins = [(plugin.name, ", ".join(plugin.points), plugin.description) for plugin in catalogue.plugins]
     presets = [(preset.name, preset.description) for preset in catalogue.presets]
     caption = "`kss config --policy NAME` shows the arguments of a preset or plugin."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.console import RenderableType
 
-from kss.live.results import Disagreement, Validation, View
+from kss.live.results import Disagreement, ValidateResult, View
 from kss.report.page import Column, Table, number
 from kss.report.terminal import counted, stacked
 
@@ -16,11 +16,11 @@ _WHO_DECIDED = {
 }
 
 
-def validate_view(result: Validation) -> RenderableType:
+def validate_view(result: ValidateResult) -> RenderableType:
     return stacked(_blocks(result))
 
 
-def _blocks(result: Validation) -> Iterator[str | Table]:
+def _blocks(result: ValidateResult) -> Iterator[str | Table]:
     summary = result.summary
     share = f"{summary.agreed:,} of {counted(summary.decisions, 'decision')}"
     yield f"kss and Kubernetes {result.kubernetes} agree on {share}. {_WHO_DECIDED[result.mode]}."

@@ -23,7 +23,6 @@ from kss.scheduler.binding import Reservation, WaitingRoom
 from kss.scheduler.blame import blame, expect_status
 from kss.scheduler.cache import ResultCache
 from kss.scheduler.nominations import Nominations
-from kss.scheduler.passes import PASS_ORDER as PASS_ORDER
 from kss.scheduler.passes import Passes
 from kss.scheduler.policy import load_policy
 from kss.scheduler.profile import Profile

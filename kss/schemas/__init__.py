@@ -12,7 +12,7 @@ from kss.experiments.sweep.result import SweepResult
 from kss.experiments.sweep.spec import SweepSpec
 from kss.inputs.traces.catalogue import PublicTrace
 from kss.inputs.traces.mix import Mix
-from kss.live.results import Validation
+from kss.live.results import ValidateResult
 from kss.objects.snapshot import SnapshotHeader
 from kss.schemas.decision_records import DecisionRecord
 from kss.schemas.generator import Generator
@@ -23,7 +23,7 @@ from kss.serving.specs.service import ReplicaScaler, ServiceModel
 from kss.serving.specs.simulation import Simulation
 from kss.serving.specs.traffic import Traffic
 from kss.sim.apply_result import ApplyResult
-from kss.sim.catalogue import Catalogue
+from kss.sim.catalogue import PluginsResult
 from kss.sim.explain import ExplainResult
 from kss.sim.plan.result import PlanResult
 from kss.sim.replay.node_events import NodeEvent
@@ -68,9 +68,9 @@ FORMATS = {
     "sweep": Format(SweepResult, "The result of kss sweep"),
     "plan": Format(PlanResult, "The result of kss plan"),
     "autoscale": Format(AutoscaleResult, "The result of kss autoscale"),
-    "validate": Format(Validation, "The result of kss validate"),
+    "validate": Format(ValidateResult, "The result of kss validate"),
     "topology": Format(TopologyResult, "The result of kss topology"),
-    "plugins": Format(Catalogue, "The result of kss plugins"),
+    "plugins": Format(PluginsResult, "The result of kss plugins"),
     "trace-list": Format(TraceList, "The result of kss trace list"),
     "decision-record": Format(DecisionRecord, "One line of a --decisions file"),
     "manifest": Format(Manifest, "An object of the group kss.io, a snapshot's header among them", "validation"),

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from kss.errors import InputError, suggest
-from kss.inputs import load
 from kss.inputs.documents import metadata_of
+from kss.inputs.loading import load_with
 from kss.objects.documents import Document, Objects
 from kss.objects.scenario import Scenario
 from kss.serving.specs.simulation import Simulation, simulation_spec
@@ -28,11 +28,11 @@ def load_with_options(
         values.update({name: chosen.get(name, allowed[0]) for name, allowed in declared.items()})
         return [document for document in documents if _applies(document, declared, values)]
 
-    return load(sources, select=select), values
+    return load_with(sources, select=select), values
 
 
 def declared_options(sources: Iterable[str | Path | Document]) -> Options:
-    only_simulations = load(
+    only_simulations = load_with(
         sources, select=lambda documents: [each for each in documents if each.kind == Simulation.KIND]
     )
     return simulation_spec(only_simulations.objects).options

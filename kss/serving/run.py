@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -41,15 +42,20 @@ def autoscale(
     settings: Settings | None = None,
     *,
     options: Mapping[str, str] | None = None,
+    out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> AutoscaleResult:
     """Simulate the services of the input. `options` choose among the alternatives that its Simulation declares."""
     if not isinstance(inputs, Scenario):
         scenario, chosen = load_with_options(inputs, options or {})
-        return serve(scenario, settings, chosen, progress)
-    if options or simulation_spec(inputs.objects).options:
+    elif options or simulation_spec(inputs.objects).options:
         raise InputError("options choose which objects to load, so give the files and not a loaded scenario.")
-    return serve(inputs, settings, {}, progress)
+    else:
+        scenario, chosen = inputs, {}
+    result = serve(scenario, settings, chosen, progress)
+    if out is not None:
+        result.save(out)
+    return result
 
 
 def serve(

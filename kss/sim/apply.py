@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from kss.cluster.node_info import Placement
 from kss.errors import InputError
-from kss.files import write_text
 from kss.framework.events import Observer
 from kss.inputs import limits
 from kss.objects.keys import DELETION_TIME
@@ -26,7 +25,7 @@ from kss.sim.given import Inputs, Progress, as_scenario
 from kss.sim.results import RunSettings
 from kss.sim.simon_export import export_stage
 from kss.sim.snapshot import write_snapshot
-from kss.sim.what_if.options import WhatIf
+from kss.sim.what_if.options import WhatIf, completed
 from kss.sim.what_if.records import Findings
 
 if TYPE_CHECKING:
@@ -52,7 +51,7 @@ def apply(
     """
     scenario, settings = as_scenario(inputs), settings or Settings()
     _check(scenario, load)
-    what_if = (what_if or WhatIf()).completed(scenario)
+    what_if = completed(what_if or WhatIf(), scenario)
     tries_once = load is not None or scenario.simon is not None
     fill = Fill(scenario, replace(settings, tie_break=settings.tie_break or ("rank" if tries_once else None)))
     for observer in observers:
@@ -70,7 +69,7 @@ def apply(
     result = fill.result().model_copy(update={"load": load, "curve": curve, "what_if": findings})
     if out is not None:
         write_snapshot(fill, Path(out, "snapshot.yaml"))
-        write_text(Path(out, "result.json"), result.model_dump_json(indent=2) + "\n")
+        result.save(out)
     return result
 
 

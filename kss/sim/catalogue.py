@@ -22,14 +22,14 @@ class PresetInfo(Record):
     description: str
 
 
-class Catalogue(Result):
+class PluginsResult(Result):
     plugins: list[PluginInfo]
     presets: list[PresetInfo]
 
 
-def plugins(files: Iterable[str | Path] = ()) -> Catalogue:
+def plugins(files: Iterable[str | Path] = ()) -> PluginsResult:
     """The installed plugins with those of some files, and the presets."""
-    return Catalogue(
+    return PluginsResult(
         plugins=[
             PluginInfo(
                 name=name,

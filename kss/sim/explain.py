@@ -5,7 +5,6 @@ from itertools import chain
 from pathlib import Path
 
 from kss.errors import InputError, suggest
-from kss.files import write_text
 from kss.framework.outcomes import Evaluation, Rejection
 from kss.framework.points import FilterPlugin, GroupPlugin
 from kss.objects.notes import Note
@@ -74,7 +73,7 @@ def explain(
         blame(error)
     result = ExplainResult(settings=RunSettings.of(scheduler), pods=verdicts, notes=list(scheduler.notes))
     if out is not None:
-        write_text(Path(out) / "result.json", result.model_dump_json(indent=2) + "\n")
+        result.save(out)
     return result
 
 

@@ -1,10 +1,12 @@
 """What the results of all commands share."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
 
+from kss.files import write_text
 from kss.framework.plugin import TieBreak
 from kss.scheduler.scheduler import Scheduler
 
@@ -21,6 +23,10 @@ class Result(Record):
     """A whole result. `model_dump_json` writes what `-o json` prints, and `model_validate_json` reads it back."""
 
     schema_version: Literal[1] = 1
+
+    def save(self, out: str | Path) -> None:
+        """Write `result.json` in a folder."""
+        write_text(Path(out, "result.json"), self.model_dump_json(indent=2) + "\n")
 
 
 class RunSettings(Record):

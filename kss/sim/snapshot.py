@@ -24,7 +24,11 @@ def write_snapshot(fill: Fill, path: Path) -> None:
 def _manifests(fill: Fill) -> Iterator[dict[str, Any]]:
     pods = [pod for pod in fill.pods if not fill.is_gone(pod)]
     typical = fill.scheduler.workload.fragmentation.typical
-    yield SnapshotHeader.describing(len(pods), [TypicalPod(**kind._asdict(), weight=w) for kind, w in typical.items()])
+    described = [
+        TypicalPod(cpu_milli=cpu, gpus=devices, gpu_milli_each=milli, gpu_models=models, weight=weight)
+        for (cpu, milli, devices, models), weight in typical.items()
+    ]
+    yield SnapshotHeader.describing(len(pods), described)
     yield from (node.node.to_manifest() for node in fill.cluster)
     yield from (document.body for document in _objects(fill, pods))
     for pod in pods:

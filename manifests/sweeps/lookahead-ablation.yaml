@@ -19,4 +19,4 @@ policies:
   - {name: no memory, preset: lookahead, pluginArgs: {Lookahead: {memoryHeadroom: 0}}}
   - {name: no multi-GPU room, preset: lookahead, pluginArgs: {Lookahead: {multiGpuWeight: 0}}}
 loads: [1.3]
-seeds: 42-43
+seeds: 42-46

@@ -2,6 +2,7 @@ import pytest
 
 from kss.errors import InputError
 from kss.inputs import dump_yaml, load, read_documents
+from kss.inputs.loading import load_with
 from tests.inputs.samples import names, node, pod, workload
 
 
@@ -39,7 +40,7 @@ def test_every_path_is_followed(config):
 
 def test_a_kubeconfig_is_handed_to_the_caller(config):
     path = config(cluster={"kubeConfig": "cluster/pod/a.yaml"})
-    assert names(load(path, read_cluster=lambda kubeconfig, notes: read_documents(kubeconfig))) == ["old"]
+    assert names(load_with(path, read_cluster=lambda kubeconfig, notes: read_documents(kubeconfig))) == ["old"]
     with pytest.raises(InputError, match=r"spec\.cluster\.kubeConfig: .*kubectl get"):
         load(path)
 

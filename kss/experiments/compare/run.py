@@ -15,11 +15,12 @@ from kss.files import write_text
 from kss.objects.notes import Note
 from kss.objects.scenario import Scenario
 from kss.scheduler.settings import Settings
-from kss.serving.autoscaled_replay import replay
+from kss.serving.autoscaled_replay import start_autoscalers
 from kss.sim.apply import apply
 from kss.sim.decisions.recorder import Decisions
 from kss.sim.given import Inputs, Progress, as_scenario
 from kss.sim.replay.pace import Pace
+from kss.sim.replay.run import play
 
 Mode = Literal["fill", "replay"]
 
@@ -117,8 +118,8 @@ class _Runner:
 
     def replay(self, contender: Contender, pace: Pace) -> ReplayRun:
         history, decisions = self._recorders(contender)
-        controllers = [history.follow] if history else []
-        result = replay(self._scenario, contender.settings, pace, decisions=decisions, controllers=controllers)
+        controllers = [history.follow, start_autoscalers] if history else [start_autoscalers]
+        result = play(self._scenario, contender.settings, pace, decisions=decisions, controllers=controllers)
         self._note(contender, result.notes)
         if history:
             history.close()

@@ -12,6 +12,7 @@ from kss.errors import KssError
 from kss.experiments.sweep.digests import digest, installation_digest
 from kss.experiments.sweep.result import FULL_LOAD, Measurement
 from kss.objects.gpu import WHOLE_GPU
+from kss.objects.notes import Note
 from kss.objects.scenario import Scenario
 from kss.scheduler.settings import Settings
 from kss.serving.autoscaled_replay import replay
@@ -78,11 +79,11 @@ def perform(job: Job, parcel: bytes) -> Outcome:
 
 def _measure(job: Job, scenario: Scenario, settings: Settings) -> Measurement:
     if job.speedup is not None:
-        replayed = replay(scenario, settings, Pace(job.speedup))
+        replayed = replay(scenario, settings, pace=Pace(job.speedup))
         return Measurement(
             tie_break=replayed.settings.tie_break,
             summary=replayed.summary.model_dump(mode="json", by_alias=True),
-            notes=[note.message for note in replayed.notes],
+            notes=[Note(message=note.message) for note in replayed.notes],
         )
     filled = apply(scenario, settings, load=job.load)
     return Measurement(
@@ -91,7 +92,7 @@ def _measure(job: Job, scenario: Scenario, settings: Settings) -> Measurement:
         derived=_percentages(filled),
         curve=filled.curve,
         pending_gpus=_pending_gpus(filled),
-        notes=[note.message for note in filled.notes],
+        notes=[Note(message=note.message) for note in filled.notes],
     )
 
 

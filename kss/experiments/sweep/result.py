@@ -26,7 +26,7 @@ class Measurement(Record):
     pending_gpus: dict[str, float] = Field(default_factory=dict)
     """Of a fill: what the pods that found no node ask for, by size. With a load, only until 100% has arrived."""
     curve: list[CurvePoint] = Field(default_factory=list)
-    notes: list[str] = Field(default_factory=list)
+    notes: list[Note] = Field(default_factory=list)
 
     def metrics(self) -> dict[str, float]:
         numbers = {name: value for name, value in (self.summary or {}).items() if isinstance(value, int | float)}

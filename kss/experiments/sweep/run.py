@@ -52,8 +52,8 @@ def sweep(
                 report(done, len(missing))
     runs = [_run(where, outcomes[job.key]) for where, job in grid.points]
     for run in runs:
-        for message in run.notes:
-            notes.add(message)
+        for note in run.notes:
+            notes.add(note.message)
     result = SweepResult(
         title=spec.title,
         mode=spec.mode,

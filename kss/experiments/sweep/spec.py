@@ -97,7 +97,7 @@ class SweepSpec(StrictModel):
         if self.mode == "replay" and self.loads:
             raise ValueError("a load applies to fills. To make a replay heavier, use a speed-up")
         if self.mode == "fill" and self.speedups:
-            raise ValueError("a speed-up applies to replays. Add --replay, or `mode: replay`")
+            raise ValueError("a speed-up applies to replays. Add --mode replay, or `mode: replay`")
         names = [figure.name for figure in self.figures]
         if len(set(names)) < len(names):
             raise ValueError("two figures have the same name. Rename one")

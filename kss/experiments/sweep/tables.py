@@ -11,7 +11,7 @@ _Row = dict[str, object]
 
 
 def write_tables(result: SweepResult, folder: Path) -> None:
-    write_text(folder / "sweep.json", result.model_dump_json() + "\n")
+    write_text(folder / "result.json", result.model_dump_json() + "\n")
     tables = {
         "runs.csv": _run_rows(result.runs),
         "means.csv": [_mean_row(mean) for mean in result.means],

@@ -22,11 +22,11 @@ def fetch_trace(
     trace: str | PublicTrace,
     files: Sequence[str] = (),
     *,
-    folder: Path | None = None,
+    out: str | Path | None = None,
     mirror: str | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Path]:
-    """Bring all of a trace's files, or the named ones, into `folder` or the cache. Sound copies are kept.
+    """Bring all of a trace's files, or the named ones, into the folder `out` or the cache. Sound copies are kept.
 
     `mirror` replaces the publisher's address. `progress` hears how many files are done, and of how many.
     """
@@ -39,13 +39,13 @@ def fetch_trace(
     if not address.startswith(("https://", "http://")):
         raise InputError(f"--mirror: {address!r} is not a web address. Start it with https:// or http://.")
 
-    paths = {(folder or trace.cache_folder) / name: published[name] for name in files or published}
+    paths = {Path(out or trace.cache_folder, name): published[name] for name in files or published}
     for done, (path, file) in enumerate(paths.items()):
         if progress:
             progress(done, len(paths))
         if path.is_file() and file.checksum_of(path) == file.checksum:
             continue
-        if folder and path.exists():
+        if out and path.exists():
             raise InputError(f"{path}: this is not the published file. Move it away, or choose another --out.")
         _download(file, f"{address.rstrip('/')}/{file.archive or file.name}", path)
     return list(paths)

@@ -85,7 +85,7 @@ class WaitingJobs:
         key = self._jobs[job_of(pod) or pod].kind
         if key not in self._refusals:
             diagnosis = profile.filters.run(CycleState(), pod, None, False)[1]
-            self._refusals[key] = diagnosis and str(diagnosis.failure)
+            self._refusals[key] = str(diagnosis.failure) if diagnosis else None
         return self._refusals[key] or obstacle
 
     def obstacle(self, pod: Pod) -> str | None:

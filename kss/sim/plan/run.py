@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kss.errors import InputError
-from kss.files import write_text
 from kss.objects.node import Node
 from kss.objects.notes import Notes
 from kss.objects.scenario import Scenario
@@ -60,7 +59,7 @@ def plan(
         notes=list(scheduler.notes),
     )
     if out is not None:
-        write_text(Path(out, "plan.json"), result.model_dump_json(indent=2) + "\n")
+        result.save(out)
     return result
 
 

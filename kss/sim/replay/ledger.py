@@ -1,6 +1,7 @@
 """The history of a replay, from which every figure is worked out afterwards."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from kss.cluster.node_info import NodeInfo, Placement
@@ -8,26 +9,33 @@ from kss.cluster.pricing import hourly_price
 from kss.cluster.state import Cluster
 from kss.framework.events import Observer
 from kss.framework.outcomes import Evaluation
-from kss.objects.jobs import Job, job_of
 from kss.objects.node import Node
 from kss.objects.pod import Pod
+from kss.sim.replay.membership import Membership
 
 
 @dataclass(slots=True, eq=False)
 class JobRun:
-    """What counts once in waits and latencies: a pod, or all the pods of a spread job."""
+    """What counts once in waits and latencies: a pod, or all the pods of a spread job or gang."""
 
     pod: Pod
     """Its first pod, whose priority and tenant it has."""
     index: int
     submitted: float
+    minimum: int = 1
     started: float | None = None
-    """When it last came to have no pending pod."""
+    """When it last stopped waiting."""
     finished: float | None = None
     ever_started: bool = False
     pending_pods: int = 0
     running_pods: int = 0
+    finished_pods: int = 0
     waiting_since: float = 0.0
+
+    @property
+    def is_waiting(self) -> bool:
+        """Pods that an elastic gang has above its minimum do not hold it up."""
+        return self.pending_pods > 0 and self.running_pods + self.finished_pods < self.minimum
 
     @property
     def latency(self) -> float | None:
@@ -70,10 +78,13 @@ class NodeSpan:
     node: Node
     start: float
     end: float = math.inf
+    booting: bool = False
+    """It is paid for, but takes no pods yet."""
 
 
 class Ledger(Observer):
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, membership: Membership) -> None:
+        self._membership = membership
         self._cluster = cluster
         self._clock = cluster.clock
         self.pods: dict[Pod, PodRun] = {}
@@ -83,7 +94,7 @@ class Ledger(Observer):
         """A job's index, and a time from which and to which it waited."""
         self.node_spans = [NodeSpan(info.node, self._clock.now) for info in cluster]
         self._open_spans = {span.node.name: span for span in self.node_spans}
-        self._spread_jobs: dict[Job, JobRun] = {}
+        self._groups: dict[Hashable, JobRun] = {}
 
     def pod_submitted(self, pod: Pod) -> None:
         job = self._job_for(pod)
@@ -112,40 +123,46 @@ class Ledger(Observer):
             self._count(run.job, pending=-1)
         else:
             run.stint.end = run.finished
-            self._count(run.job, running=-1)
+            self._count(run.job, running=-1, finished=1)
+
+    def node_launched(self, node: Node) -> None:
+        self._open_spans[node.name] = NodeSpan(node, self._clock.now, booting=True)
+        self.node_spans.append(self._open_spans[node.name])
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
-        if old is not None:
-            self._open_spans.pop(old.name).end = self._clock.now
+        if (node := old or new) and (span := self._open_spans.pop(node.name, None)):
+            span.end = self._clock.now
         if new is not None:
             self._open_spans[new.name] = NodeSpan(new.node, self._clock.now)
             self.node_spans.append(self._open_spans[new.name])
 
     def close(self) -> None:
         """End the books: whoever still waits, waits for ever."""
-        self.waits += [(job.index, job.waiting_since, math.inf) for job in self.jobs if job.pending_pods]
+        self.waits += [(job.index, job.waiting_since, math.inf) for job in self.jobs if job.is_waiting]
 
     def _job_for(self, pod: Pod) -> JobRun | None:
         if pod.is_daemon:
             return None
-        spread = job_of(pod)
-        if spread is not None and spread in self._spread_jobs:
-            return self._spread_jobs[spread]
+        group = self._membership.group_of(pod)
+        if group is not None and group.key in self._groups:
+            return self._groups[group.key]
         job = JobRun(pod, len(self.jobs), self._clock.now)
         self.jobs.append(job)
-        if spread is not None:
-            self._spread_jobs[spread] = job
+        if group is not None:
+            self._groups[group.key], job.minimum = job, group.minimum
         return job
 
-    def _count(self, job: JobRun | None, pending: int = 0, running: int = 0) -> None:
+    def _count(self, job: JobRun | None, pending: int = 0, running: int = 0, finished: int = 0) -> None:
         if job is None:
             return
-        now, was_waiting = self._clock.now, job.pending_pods > 0
+        now, was_waiting = self._clock.now, job.is_waiting
         job.pending_pods += pending
         job.running_pods += running
-        if job.pending_pods and not was_waiting:
+        job.finished_pods += finished
+        is_waiting = job.is_waiting
+        if is_waiting and not was_waiting:
             job.waiting_since, job.started = now, None
-        elif was_waiting and not job.pending_pods:
+        elif was_waiting and not is_waiting:
             if now > job.waiting_since:
                 self.waits.append((job.index, job.waiting_since, now))
             if running > 0:

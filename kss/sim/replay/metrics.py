@@ -39,7 +39,7 @@ class Metrics:
         self._submitted = _floats(job.submitted for job in jobs)
         self._started = _floats(job.started for job in jobs)
         self._finished = _floats(job.finished for job in jobs)
-        self._pending = np.array([job.pending_pods > 0 for job in jobs], np.bool_)
+        self._pending = np.array([job.is_waiting or (job.pending_pods and not job.running_pods) for job in jobs], bool)
         self._ever_started = np.array([job.ever_started for job in jobs], np.bool_)
 
         stints = ledger.stints
@@ -59,7 +59,7 @@ class Metrics:
         spans = ledger.node_spans
         self._node_start, self._node_end = _floats(span.start for span in spans), _floats(span.end for span in spans)
         self._node_price = _floats(span.node.hourly_cost or 0 for span in spans)
-        node_milli = _floats(span.node.gpu.devices * WHOLE_GPU for span in spans)
+        node_milli = _floats(0 if span.booting else span.node.gpu.devices * WHOLE_GPU for span in spans)
 
         self._begin = float(self._submitted.min()) if jobs else 0.0
         self._end = self._last_finish() if cut_at is None else max(cut_at, self._begin)

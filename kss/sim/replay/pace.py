@@ -33,27 +33,26 @@ class Pace:
             return max(time, self.start)
         return self.start + max(time - self.start, 0) / self.speedup
 
-    def arrivals(self, pods: Iterable[Pod], notes: Notes) -> list[Pod]:
-        """The pods of the window, in order. One whose own times span its opening has only the rest to run."""
-        until = math.inf if self.until is None else self.until
-        kept: list[Pod] = []
-        left_out = carried = 0
-        for pod in sorted(pods, key=submit_time):
-            elapsed = self.start - submit_time(pod)
-            if submit_time(pod) >= until or (elapsed > 0 and pod.duration is not None and pod.duration <= elapsed):
-                left_out += 1
-                continue
-            carried += elapsed > 0
-            kept.append(replace(pod, duration=pod.duration - elapsed) if elapsed > 0 and pod.duration else pod)
-        if left_out and not kept:
-            raise InputError(f"--from, --until: none of the {left_out:,} pods lies in this window. Widen it.")
-        if left_out:
-            notes.add(f"{left_out:,} pod(s) lie outside the time window, and are left out.")
-        if carried:
-            notes.add(
-                f"{carried:,} pod(s) from before the time window arrive as it opens, with the time they have left."
-            )
-        return kept
+
+def arrivals_within(pace: Pace, pods: Iterable[Pod], notes: Notes) -> list[Pod]:
+    """The pods of the window, in order. One whose own times span its opening has only the rest to run."""
+    until = math.inf if pace.until is None else pace.until
+    kept: list[Pod] = []
+    left_out = carried = 0
+    for pod in sorted(pods, key=submit_time):
+        elapsed = pace.start - submit_time(pod)
+        if submit_time(pod) >= until or (elapsed > 0 and pod.duration is not None and pod.duration <= elapsed):
+            left_out += 1
+            continue
+        carried += elapsed > 0
+        kept.append(replace(pod, duration=pod.duration - elapsed) if elapsed > 0 and pod.duration else pod)
+    if left_out and not kept:
+        raise InputError(f"--from, --until: none of the {left_out:,} pods lies in this window. Widen it.")
+    if left_out:
+        notes.add(f"{left_out:,} pod(s) lie outside the time window, and are left out.")
+    if carried:
+        notes.add(f"{carried:,} pod(s) from before the time window arrive as it opens, with the time they have left.")
+    return kept
 
 
 def submit_time(pod: Pod) -> float:

@@ -22,9 +22,10 @@ from kss.sim.given import Inputs, Progress, as_scenario
 from kss.sim.replay.caveats import add_caveats
 from kss.sim.replay.engine import NODE_ORDER, Replay
 from kss.sim.replay.ledger import Ledger
+from kss.sim.replay.membership import Membership
 from kss.sim.replay.metrics import Metrics
 from kss.sim.replay.node_events import NodeEvents
-from kss.sim.replay.pace import Pace
+from kss.sim.replay.pace import Pace, arrivals_within
 from kss.sim.replay.result import PodTimes, ReplayResult, ReplaySettings, Timeline
 from kss.sim.results import RunSettings
 from kss.sim.unused import note_unused
@@ -35,7 +36,7 @@ Controller = Callable[[Scheduler, Scenario], object]
 """Called once before the first event, to set timers on the scheduler's clock or to observe it."""
 
 
-def replay(
+def play(
     inputs: Inputs,
     settings: Settings | None = None,
     pace: Pace | None = None,
@@ -49,10 +50,10 @@ def replay(
     scenario, pace = as_scenario(inputs), pace or Pace()
     events = NodeEvents(scenario)
     notes = _opening_notes(scenario, events)
-    arrivals = pace.arrivals(chain(scenario.pods, *scenario.apps), notes)
+    arrivals = arrivals_within(pace, chain(scenario.pods, *scenario.apps), notes)
     scheduler = Scheduler(replace(scenario, nodes=events.initial_nodes, notes=notes), settings, Clock(pace.start))
     described = ReplaySettings(**dict(RunSettings.of(scheduler)), **asdict(pace))
-    ledger = Ledger(scheduler.cluster)
+    ledger = Ledger(scheduler.cluster, Membership(scheduler))
     scheduler.observe(ledger)
     with recording(decisions, scheduler, "replay", described, arrivals):
         run = Replay(scheduler, arrivals, pace, progress)

@@ -93,7 +93,7 @@ def test_a_failure_leaves_nothing(server, tmp_path, files, archive, message):
 def test_a_users_own_file_is_not_overwritten(server, tmp_path):
     (tmp_path / "a.csv").write_text("mine")
     with pytest.raises(InputError, match="not the published file"):
-        fetch_trace(trace_at(server), folder=tmp_path)
+        fetch_trace(trace_at(server), out=tmp_path)
     assert (tmp_path / "a.csv").read_text() == "mine"
 
 

@@ -10,6 +10,7 @@ import pytest
 
 import kss
 from kss.framework import Observer
+from kss.sim.replay.run import play
 from tests.plugins.gang.worlds import RACK, TOPOLOGY, ZONE, failure, gang, node, queue, scenario, within
 
 SEEDS = range(int(os.environ.get("KSS_GANG_SEEDS", 40)))
@@ -119,7 +120,7 @@ def gang_of(pod):
 def run(world, timed, policy="kai", more=(), **settings):
     auditor, settings = Auditor(world, policy), kss.Settings(policy=policy, **settings)
     if timed:
-        return auditor, kss.replay(scenario(*world.parts, *more), settings, controllers=[auditor.attach])
+        return auditor, play(scenario(*world.parts, *more), settings, controllers=[auditor.attach])
     return auditor, kss.apply(scenario(*world.parts, *more), settings, observers=[auditor])
 
 

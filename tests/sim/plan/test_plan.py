@@ -129,9 +129,9 @@ def test_any_node_may_be_lost_but_not_the_larger_zone(file, cli):
     assert [(loss.domain, loss.displaced_pods, len(loss.unplaced)) for loss in by_zone.losses] == [
         *[("x", 3, 2), ("y", 1, 0)]
     ]
-    assert cli("plan", "-f", cluster, "--lose", "node", "--check").code == 0
+    assert cli("plan", "-f", cluster, "--lose", "node", "--fail-on-pending").code == 0
     assert cli("plan", "-f", cluster, "--lose", "zone").code == 0
-    checked = cli("plan", "-f", cluster, "--lose", "zone", "--check")
+    checked = cli("plan", "-f", cluster, "--lose", "zone", "--fail-on-pending")
     assert checked.code == 1
     assert "1 cannot be lost" in checked.out
 

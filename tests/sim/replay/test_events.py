@@ -8,7 +8,7 @@ from kss.framework import PermitPlugin, Status
 from kss.objects.model import OwnerReference
 from kss.objects.scenario import Scenario
 from kss.sim.replay.pace import Pace
-from kss.sim.replay.run import replay
+from kss.sim.replay.run import play
 from tests.sim.replay.timed import event, job, node, notes, run, spread, starts, stays
 
 
@@ -115,7 +115,7 @@ def test_an_empty_window_and_a_trace_without_times_are_refused():
     with pytest.raises(InputError, match="none of the 1 pods lies in this window"):
         run([node("a")], [job("j", 0, 1)], pace={"start": 10})
     with pytest.raises(InputError, match=r"multigpu.csv: this trace has no times"):
-        replay(Scenario(untimed_traces=["multigpu.csv"]))
+        play(Scenario(untimed_traces=["multigpu.csv"]))
 
 
 def test_a_profile_that_places_pods_one_by_one_is_said_to_split_jobs():

@@ -7,7 +7,7 @@ from kss.objects.documents import Document, Objects, Source
 from kss.objects.scenario import Scenario
 from kss.scheduler.settings import Settings
 from kss.sim.replay.pace import Pace
-from kss.sim.replay.run import replay
+from kss.sim.replay.run import play
 from kss.testing import make_node, make_pod
 
 
@@ -41,7 +41,7 @@ def event(action, at, *nodes, **spec):
 def run(nodes, pods, policy="fifo", events=(), pace=None, decisions=None, controllers=(), **settings):
     scenario = Scenario(list(nodes), list(pods), Objects(events))
     settings = Settings(policy=policy, **settings)
-    return replay(scenario, settings, Pace(**pace or {}), decisions=decisions, controllers=controllers)
+    return play(scenario, settings, Pace(**pace or {}), decisions=decisions, controllers=controllers)
 
 
 def starts(result):

@@ -1,24 +1,24 @@
-apiVersion: kss.io/v1
+apiVersion: kss.io/v1alpha1
 kind: Snapshot
 metadata:
   name: kss
 schemaVersion: 1
 pods: 3
 typicalPods:
-- cpu: 1000
-  milli: 1000
-  devices: 1
-  models: ""
+- cpuMilli: 1000
+  gpus: 1
+  gpuMilliEach: 1000
+  gpuModels: ""
   weight: 0.5
-- cpu: 1000
-  milli: 1000
-  devices: 8
-  models: ""
+- cpuMilli: 1000
+  gpus: 8
+  gpuMilliEach: 1000
+  gpuModels: ""
   weight: 0.25
-- cpu: 1000
-  milli: 1000
-  devices: 2
-  models: ""
+- cpuMilli: 1000
+  gpus: 2
+  gpuMilliEach: 1000
+  gpuModels: ""
   weight: 0.25
 ---
 apiVersion: v1
