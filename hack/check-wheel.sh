@@ -6,7 +6,7 @@ python=${1:-python3}
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-unset PYTHONPATH
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 export KUBECONFIG=/dev/null PIP_DISABLE_PIP_VERSION_CHECK=1
 
 enter_fresh_environment() {
@@ -37,7 +37,7 @@ echo "From a wheel"
 (
   enter_fresh_environment wheel
   pip wheel --quiet --no-deps --wheel-dir "$work/dist" "$root"
-  pip install --quiet "$work"/dist/*.whl
+  pip install --quiet --no-compile "$work"/dist/*.whl
   first_steps
   expect True 0 python -c 'from importlib.resources import files; print(files("kss").joinpath("py.typed").is_file())'
   expect report.html 0 kss demo --out report
@@ -47,7 +47,7 @@ echo "From a wheel"
   expect "[dask]" 2 kss sweep -f cluster --policy fgd --dask local
 
   expect my_policy.py 0 kss init plugin policy
-  pip install --quiet pytest ./policy
+  pip install --quiet --no-compile pytest ./policy
   expect passed 0 python -m pytest policy
   expect GPU 0 kss apply -f cluster --policy KeepGpusFed
 )
@@ -55,6 +55,6 @@ echo "From a wheel"
 echo "From a git URL"
 (
   enter_fresh_environment git
-  pip install --quiet "git+file://$root"
+  pip install --quiet --no-compile "git+file://$root"
   first_steps
 )

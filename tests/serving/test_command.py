@@ -126,8 +126,10 @@ def test_scenarios_side_by_side(cli, write):
 def test_node_autoscalers_work_in_replay(cli, write):
     jobs = deployment(2, annotations={"kss.io/duration": "100"})
     pool = manifest("karpenter.sh/v1", "NodePool", template={})
-    pods = cli("replay", "-f", write(jobs, pool, catalog(instance("small", 1, 1))), "-o", "json").json["pods"]
-    assert [(pod["started"], pod["finished"]) for pod in pods] == [(61, 161)] * 2
+    result = cli("replay", "-f", write(jobs, pool, catalog(instance("small", 1, 1))), "-o", "json").json
+    assert [(pod["started"], pod["finished"]) for pod in result["pods"]] == [(61, 161)] * 2
+    # Two nodes at 1 an hour are paid for from their launch at 1 s, but offer GPUs only once they have booted.
+    assert (result["summary"]["clusterCost"], result["summary"]["gpuUtilization"]) == (pytest.approx(2 * 160 / 3600), 1)
 
 
 @pytest.mark.parametrize(
