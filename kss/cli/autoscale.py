@@ -8,6 +8,7 @@ import typer
 
 from kss.cli import options
 from kss.cli.output import emit, progress_bar, warn
+from kss.cli.report_hint import point_to_report
 from kss.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,5 +60,6 @@ def command(
 
     warn(result.notes)
     emit(result, output, view)
+    point_to_report(out)
     if fail_on_slo and not all(service.slo_met for service in result.services):
         raise typer.Exit(1)

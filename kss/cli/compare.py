@@ -1,6 +1,5 @@
 """`kss compare`."""
 
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -10,10 +9,10 @@ import typer
 from kss.cli import options, replay_options
 from kss.cli.compare_scenarios import Scenarios, run_scenarios
 from kss.cli.output import emit, progress_bar, warn
+from kss.cli.report_hint import point_to_report
 from kss.errors import InputError
 from kss.experiments.compare.result import Comparison
 from kss.experiments.compare.run import compare
-from kss.report.escape import printable
 from kss.sim.replay.pace import Pace
 
 Policies = Annotated[
@@ -81,9 +80,8 @@ def present(comparison: Comparison, output: options.Format, out: Path | None) ->
     from kss.report.comparison.output import comparison_view, report_comparison
 
     # The files come first, so that a closed pipe does not cost the report.
-    written = [] if out is None else report_comparison(comparison, out)
+    if out is not None:
+        report_comparison(comparison, out)
     warn(comparison.notes)
     emit(comparison, output, lambda: comparison_view(comparison))
-    if written:
-        sys.stdout.flush()
-        print(f"\nOpen {printable(str(written[0]))} in a browser for the full report.", file=sys.stderr)
+    point_to_report(out)

@@ -10,6 +10,7 @@ import typer
 
 from kss.cli.options import Format
 from kss.cli.output import emit, progress_bar, warn
+from kss.cli.report_hint import point_to_report
 from kss.files import write_text
 from kss.scheduler.settings import Settings
 
@@ -39,10 +40,10 @@ def run_scenarios(
         comparison = compare_scenarios(files or (), scenarios, settings, progress)
     if out is not None:
         from kss.report.publish import write_report
-        from kss.report.scenarios_view import scenarios_page
+        from kss.report.scenarios_page import scenarios_page
 
-        write_report(scenarios_page(comparison), out)
         write_text(out / "comparison.json", comparison.model_dump_json(indent=2) + "\n")
+        write_report(scenarios_page(comparison), out)
 
     def view() -> RenderableType:
         from kss.report.scenarios_view import scenarios_view
@@ -51,3 +52,4 @@ def run_scenarios(
 
     warn(comparison.all_notes())
     emit(comparison, output, view)
+    point_to_report(out)

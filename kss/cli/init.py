@@ -1,5 +1,8 @@
 """`kss init`."""
 
+import shutil
+import sys
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -17,8 +20,10 @@ def command(
     if example is None:
         known = examples()
         width = max(map(len, known))
+        # Piped, each example stays on one line, for grep.
+        columns = max(shutil.get_terminal_size().columns, 2 * width) if sys.stdout.isatty() else sys.maxsize
         for name, path in known.items():
-            print(f"{name:{width}}  {describe(path)}".rstrip())
+            print(textwrap.fill(f"{name:{width}}  {describe(path)}", columns, subsequent_indent=" " * (width + 2)))
     else:
         for path in init(example, folder):
             print(f"wrote {printable(str(path))}")

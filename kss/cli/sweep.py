@@ -11,6 +11,7 @@ import typer
 
 from kss.cli import options
 from kss.cli.output import emit, progress_bar, warn
+from kss.cli.report_hint import point_to_report
 from kss.errors import InputError
 from kss.experiments.sweep.run import sweep
 from kss.experiments.sweep.spec import SweepSpec, find_sweep, read_spec
@@ -101,6 +102,11 @@ def command(
     except KeyboardInterrupt:
         print("Interrupted. Finished runs are saved: without --fresh, this command goes on.", file=sys.stderr)
         raise
+    if out is not None:
+        from kss.report.publish import write_report
+        from kss.report.sweep_page import sweep_page
+
+        write_report(sweep_page(result, spec.figures), out, ("png", "pdf"))
 
     def view() -> RenderableType:
         from kss.report.sweep_view import sweep_view
@@ -111,12 +117,7 @@ def command(
     if result.reused:
         print(f"Reused {result.reused:,} saved run(s) of {len(result.runs):,}.", file=sys.stderr)
     emit(result, output, view)
-    if out is not None:
-        from kss.report.publish import write_report
-        from kss.report.sweep_page import sweep_page
-
-        write_report(sweep_page(result, spec.figures), out, ("png", "pdf"))
-        print(printable(f"The report and the tables are in {out}."), file=sys.stderr)
+    point_to_report(out)
     if failures := result.failures:
         for run in failures[:_FAILURES_SHOWN]:
             print(printable(f"failed: {run.workload}, {run.policy}, seed {run.seed}: {run.error}"), file=sys.stderr)
@@ -135,5 +136,9 @@ def _plugin_args(arguments: Sequence[str]) -> dict[str, dict[str, list[object]]]
         plugin, _, name = target.partition(".")
         if not (plugin and name and values):
             raise InputError(f"--arg {text}: write PLUGIN.ARGUMENT=VALUES, like Lookahead.gapWeight=5,10.")
-        axes.setdefault(plugin, {}).setdefault(name, []).extend(parse_yaml(f"[{values}]", f"--arg {target}").values[0])
+        try:
+            parsed = parse_yaml(f"[{values}]", f"--arg {target}").values[0]
+        except InputError as error:
+            raise InputError(f"--arg {text}: these are not YAML values joined by commas, like 5,10.") from error
+        axes.setdefault(plugin, {}).setdefault(name, []).extend(parsed)
     return axes

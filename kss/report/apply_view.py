@@ -8,6 +8,7 @@ from rich.console import RenderableType
 from kss.objects.gpu import WHOLE_GPU
 from kss.report.page import Column, Table, number
 from kss.report.terminal import capped, counted, plugin_reports, stacked
+from kss.report.units import PERCENT
 from kss.report.what_if_view import what_if_blocks
 from kss.sim.apply_result import ApplyResult, ApplySummary, NodeResult, PodResult
 
@@ -15,7 +16,6 @@ _GIB = 2**30
 _MOST_NODES_LISTED = 24
 _MOST_PODS_LISTED = 40
 _REASONS_SHOWN = 5
-_PERCENT = number(1, "%", 100)
 
 _PENDING_TITLES = {
     "neverFits": "Can never fit: no node would do, even if empty",
@@ -88,11 +88,11 @@ def _fragmentation(summary: ApplySummary) -> Table:
         [
             Column("The typical next pod cannot use it, because it"),
             Column("GPUs", number(2)),
-            Column("Of free", _PERCENT),
+            Column("Of free", PERCENT),
         ],
         [(why, milli / WHOLE_GPU, milli / free) for why, milli in sorted(parts, key=lambda part: -part[1]) if milli],
         f"Fragmented: {fragmented / WHOLE_GPU:,.2f} of the {free / WHOLE_GPU:,.2f} free GPUs "
-        f"({_PERCENT(fragmented / free)})",
+        f"({PERCENT(fragmented / free)})",
     )
 
 

@@ -4,20 +4,16 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
-from kss.report.autoscale_tables import describe_run, run_tables, share, verdict
+from kss.report.autoscale_tables import describe_run, run_tables, verdict
 from kss.report.page import MISSING, Headline, Headlines, Line, LineChart, Page, Section, Text
+from kss.report.units import HOUR, request_time, share
 from kss.serving.results import AutoscaleResult, ServiceResult
-
-_HOUR = 3600
 
 
 def autoscale_page(result: AutoscaleResult) -> Page:
     summary, timeline = result.summary, result.timeline
     headlines = [
-        Headline(f"{each.name}: in time", MISSING if each.slo_attainment is None else share(each.slo_attainment))
-        for each in result.services
-    ]
-    headlines += [
+        *map(_attainment, result.services),
         Headline("Cost", f"{summary.total_cost:,.2f}"),
         Headline("GPU minutes", f"{summary.gpu_minutes:,.0f}", f"{summary.idle_gpu_minutes:,.0f} idle"),
     ]
@@ -28,21 +24,29 @@ def autoscale_page(result: AutoscaleResult) -> Page:
     lines = [Line(name, x, values, step=True) for name, values in counts.items()]
     lines.append(Line("Pending pods", x, timeline.pending_pods, step=True, dashed=True))
     sections = [
-        Section("Outcome", [Headlines(headlines), *texts, *run_tables(result)]),
+        Section("Summary", [Headlines(headlines), *texts, *run_tables(result)]),
         *(Section(each.name, list(_charts(each, n, label, x))) for n, each in enumerate(result.services, start=1)),
-        Section("Cluster", [LineChart("nodes", "Nodes and pending pods", label, "Count", lines)]),
+        Section("Nodes", [LineChart("nodes", "Nodes and pending pods", label, "Count", lines)]),
     ]
     return Page("Autoscaling", describe_run(result), sections)
+
+
+def _attainment(service: ServiceResult) -> Headline:
+    label = f"{service.name}: within {request_time(service.slo_seconds)}"
+    if service.slo_attainment is None:
+        return Headline(label, MISSING, "no requests")
+    outcome = f"{'meets' if service.slo_met else 'misses'} the target of {service.slo_target * 100:g}%"
+    return Headline(label, share(service.slo_attainment), outcome)
 
 
 def time_axis(result: AutoscaleResult, times: list[float]) -> tuple[str, list[float]]:
     """A label, and the times in a unit that suits the run."""
     start, duration = datetime.fromisoformat(result.start), result.duration_seconds
-    if duration <= 2 * _HOUR:
+    if duration <= 2 * HOUR:
         return "Minutes", [time / 60 for time in times]
-    if duration > 48 * _HOUR:
-        return "Days", [time / 24 / _HOUR for time in times]
-    return "Hour of the day", [start.hour + start.minute / 60 + time / _HOUR for time in times]
+    if duration > 48 * HOUR:
+        return "Days", [time / 24 / HOUR for time in times]
+    return "Hour of the day", [start.hour + start.minute / 60 + time / HOUR for time in times]
 
 
 def _charts(service: ServiceResult, number: int, label: str, x: list[float]) -> Iterator[LineChart]:

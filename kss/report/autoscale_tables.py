@@ -1,27 +1,15 @@
 """The sentences and tables of an autoscaling run, for the terminal and for pages alike."""
 
-import math
 from collections.abc import Sequence
 from datetime import datetime
 
 from kss.report.page import Cell, Column, Table, number
+from kss.report.units import COUNT, duration, request_time, share
 from kss.serving.results import AutoscaleResult, AutoscaleSummary, ClassResult, RequestCounts, ServiceResult
 
 _TENANTS_SHOWN = 10
 
 
-def seconds(value: float) -> str:
-    if value < 1:
-        return f"{value * 1000:.0f} ms"
-    return f"{value:.1f} s" if value < 120 else f"{value / 60:.1f} min" if value < 7200 else f"{value / 3600:,.1f} h"
-
-
-def share(value: float) -> str:
-    """Rounded down, so that a service which misses 99% never reads as 99.00%."""
-    return f"{math.floor(value * 10_000 + 1e-9) / 100:.2f}%"
-
-
-COUNT = number()
 COST_COLUMNS = [
     Column("GPU minutes", COUNT, "low"),
     Column("Idle GPU minutes", COUNT, "low"),
@@ -39,7 +27,7 @@ def describe_run(result: AutoscaleResult) -> str:
     start = datetime.fromisoformat(result.start)
     chosen = [f"policy {result.settings.policy}", f"seed {result.settings.seed}"]
     chosen += [f"{name}={value}" for name, value in result.options.items()]
-    return f"{seconds(result.duration_seconds)} from {start:%Y-%m-%d %H:%M %Z}; {', '.join(chosen)}."
+    return f"{duration(result.duration_seconds)} from {start:%Y-%m-%d %H:%M %Z}; {', '.join(chosen)}."
 
 
 def describe_score(result: AutoscaleResult) -> str:
@@ -55,16 +43,16 @@ def verdict(service: ServiceResult) -> str:
         return f"{service.name} got no requests."
     return (
         f"{service.name} {'meets' if service.slo_met else 'misses'} its SLO: {share(service.slo_attainment)} of "
-        f"requests were answered within {seconds(service.slo_seconds)} (target {service.slo_target * 100:g}%)."
+        f"requests were answered within {request_time(service.slo_seconds)} (target {service.slo_target * 100:g}%)."
     )
 
 
 def run_tables(result: AutoscaleResult) -> list[Table]:
     services, summary = result.services, result.summary
     costs = Table(
-        [*COST_COLUMNS[:-1], Column("Launched", COUNT), Column("Spot interruptions", COUNT), COST_COLUMNS[-1]],
+        [*COST_COLUMNS[:-1], Column("Nodes launched", COUNT), Column("Spot interruptions", COUNT), COST_COLUMNS[-1]],
         [[*cost_cells(summary)[:-1], summary.nodes_launched, summary.spot_interruptions, summary.score]],
-        "Nodes",
+        "Cluster",
         describe_score(result),
     )
     tables = [_requests_table(services), _drops_table(services), _tenants_table(services), _replicas_table(services)]
@@ -77,7 +65,7 @@ def _requests_table(services: Sequence[ServiceResult]) -> Table:
         named.append((service.name, service))
         named += [(f"{service.name} / {each.name}", each) for each in service.classes if len(service.classes) > 1]
     columns = [Column("Service"), Column("Requests", COUNT), Column("Dropped", COUNT), Column("In time", share)]
-    columns += [Column(title, seconds) for title in ("Mean wait", "p99 wait", "p50 latency", "p99 latency")]
+    columns += [Column(title, request_time) for title in ("Mean wait", "p99 wait", "p50 latency", "p99 latency")]
     rows = [
         [
             *(name, each.requests, each.dropped, each.slo_attainment),
@@ -107,7 +95,7 @@ def _tenants_table(services: Sequence[ServiceResult]) -> Table:
 
 def _replicas_table(services: Sequence[ServiceResult]) -> Table:
     columns = [Column("Service"), Column("Scaler"), Column("Peak", COUNT), Column("Mean ready", number(1))]
-    columns += [Column("Longest backlog", seconds), Column("GPU minutes", COUNT), Column("Partly placed", COUNT)]
+    columns += [Column("Longest backlog", request_time), Column("GPU minutes", COUNT), Column("Partly placed", COUNT)]
     rows: list[list[Cell]] = [
         [
             *(each.name, each.scaler, each.peak_replicas, each.mean_ready_replicas),

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType
 
+from kss.objects.keys import REGION, ZONE
 from kss.report.page import Column, Table, number
 from kss.report.terminal import capped, counted, stacked
 from kss.sim.plan.losses import NODE
 from kss.sim.plan.result import Copies, NodesNeeded, PlanResult, Resilience
 
 _ROWS_SHOWN = 10
+_NOUNS = {NODE: "node", ZONE: "zone", REGION: "region"}
 
 
 def plan_view(result: PlanResult) -> RenderableType:
@@ -62,7 +64,8 @@ def _copies(copies: Copies) -> Iterator[str | Table]:
 
 def _resilience(resilience: Resilience) -> Iterator[str | Table]:
     tried = len(resilience.losses)
-    what = counted(tried, "node") if resilience.unit == NODE else f"{counted(tried, 'value')} of {resilience.unit}"
+    noun = _NOUNS.get(resilience.unit)
+    what = counted(tried, noun) if noun else f"{counted(tried, 'value')} of {resilience.unit}"
     harmful = sorted((loss for loss in resilience.losses if loss.unplaced), key=lambda loss: -len(loss.unplaced))
     if not harmful:
         yield f"The pods survive the loss of any one of the {what}."

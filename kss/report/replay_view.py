@@ -5,25 +5,14 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from rich.console import RenderableType
 
-from kss.report.page import MISSING, Column, Table, number
+from kss.report.page import Column, Table, number
 from kss.report.terminal import capped, counted, plugin_reports, stacked
+from kss.report.units import GPU_HOURS, PERCENT, duration
 from kss.sim.replay.result import Figures, PodTimes, ReplayResult, Summary
 
-_HOUR = 3600
 _MOST_PODS_LISTED = 20
 _GROUPS_SHOWN = 10
 _REASONS_SHOWN = 8
-_PERCENT = number(1, "%", 100)
-_GPU_HOURS = number(1, scale=1 / _HOUR)
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return MISSING
-    for unit, size, least in (("d", 24 * _HOUR, 2), ("h", _HOUR, 1), ("min", 60, 2)):
-        if seconds >= least * size:
-            return f"{seconds / size:,.1f} {unit}"
-    return f"{round(seconds, 1):g} s"
 
 
 def replay_view(result: ReplayResult) -> RenderableType:
@@ -63,13 +52,13 @@ def _measures(summary: Summary) -> Iterator[tuple[str, str, str]]:
         yield "Jain fairness", f"{summary.jain_fairness:.3f}", "1 if all latencies are equal"
     yield "Mean queue", f"{summary.mean_queue_depth:,.1f} jobs", f"peak {summary.peak_queue_depth:,}"
     if summary.peak_gpu_utilization or summary.stranded_gpu_seconds:
-        yield "GPU utilization", _PERCENT(summary.gpu_utilization), f"peak {_PERCENT(summary.peak_gpu_utilization)}"
-        yield "Stranded", f"{_GPU_HOURS(summary.stranded_gpu_seconds)} GPU-hours", "idle while a job waited"
+        yield "GPU utilization", PERCENT(summary.gpu_utilization), f"peak {PERCENT(summary.peak_gpu_utilization)}"
+        yield "Stranded", f"{GPU_HOURS(summary.stranded_gpu_seconds)} GPU-hours", "idle while a job waited"
     if summary.cluster_cost:
         yield "Cost", f"{summary.total_cost:,.2f}", f"of {summary.cluster_cost:,.2f} for the nodes, used or not"
     if summary.evictions:
         yield "Evictions", counted(summary.evictions, "pod"), f"{summary.preemptions:,} by preemption"
-        yield "Work lost", f"{_GPU_HOURS(summary.lost_gpu_seconds)} GPU-hours", "run before an eviction"
+        yield "Work lost", f"{GPU_HOURS(summary.lost_gpu_seconds)} GPU-hours", "run before an eviction"
 
 
 def _groups(title: str, groups: Mapping[str, Figures], summary: Summary) -> Table:
@@ -79,7 +68,7 @@ def _groups(title: str, groups: Mapping[str, Figures], summary: Summary) -> Tabl
         (Column("Mean wait", duration), "mean_wait_seconds", True),
         (Column("Mean latency", duration), "mean_latency_seconds", True),
         (Column("p95 latency", duration), "p95_latency_seconds", True),
-        (Column("GPU-hours", _GPU_HOURS), "allocated_gpu_seconds", summary.allocated_gpu_seconds),
+        (Column("GPU-hours", GPU_HOURS), "allocated_gpu_seconds", summary.allocated_gpu_seconds),
         (Column("Cost", number(2)), "total_cost", summary.total_cost),
         (Column("Evictions", number()), "evictions", summary.evictions),
     ]

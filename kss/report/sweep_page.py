@@ -12,7 +12,7 @@ from kss.experiments.sweep.estimates import Estimate, estimate
 from kss.experiments.sweep.result import Run, SweepResult
 from kss.experiments.sweep.spec import FigureSpec
 from kss.report.page import BarChart, Bars, Block, Column, Line, LineChart, Page, Section, Table, Text
-from kss.report.sweep_view import METRICS, Case, Layout, Metric
+from kss.report.sweep_tables import METRICS, Case, Layout, Metric
 
 _CURVES = {
     "allocatedPercent": "GPU allocated (% of capacity)",
@@ -88,13 +88,17 @@ def _bars(layout: Layout, figure: FigureSpec, cases: Sequence[Case]) -> Block:
     lowest = min(each.mean - (each.ci95 or 0) for row in grid.values() for each in row if each)
     # Allocations differ by a few points near the top, which bars from zero would hide.
     cut = not paired and metric.startswith("allocated") and metric.endswith("Percent") and lowest > 50
+    captions = {
+        "Whiskers are 95% confidence intervals over seeds.": layout.seeds > 1,
+        "The axis does not start at zero.": cut,
+    }
     return BarChart(
         figure.name,
         figure.title or (f"Difference from {layout.result.baseline}" if paired else label),
         f"Difference in {label}" if paired else label,
         [layout.name(case) for case in cases],
         series,
-        "Whiskers are 95% confidence intervals over seeds." + (" The axis does not start at zero." if cut else ""),
+        " ".join(caption for caption, applies in captions.items() if applies),
         y_range=(5 * math.floor(lowest / 5 - 0.2), 100) if cut else None,
     )
 
@@ -115,7 +119,7 @@ def _curve(figure: FigureSpec, workload: str, runs: dict[str, list[Run]]) -> Blo
     if not lines:
         return _missing(figure, f"it needs fills with a load above {figure.from_percent}%.")
     title = figure.title or f"{_CURVES[metric].partition(' (')[0]}: {workload}"
-    caption = "Bands are 95% confidence intervals over seeds."
+    caption = "Bands are 95% confidence intervals over seeds." if max(map(len, runs.values())) > 1 else ""
     return LineChart(figure.name, title, "Arrived GPU demand (% of capacity)", _CURVES[metric], lines, caption)
 
 

@@ -1,124 +1,12 @@
-"""A sweep's means as tables."""
-
-import os
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+"""A sweep's means in the terminal."""
 
 from rich.console import RenderableType
 
-from kss.experiments.sweep.estimates import Estimate
-from kss.experiments.sweep.result import FULL_LOAD, Coordinates, Mean, SweepResult
-from kss.report.page import Cell, Column, Table
-from kss.report.terminal import counted, stacked
-
-_PLUS_MINUS = "\N{PLUS-MINUS SIGN}"
-
-
-class Metric(NamedTuple):
-    title: str
-    best: Literal["high", "low"] | None = None
-    digits: int = 2
-
-
-METRICS = {
-    "allocatedPercent": Metric("GPU allocated (%)", "high"),
-    FULL_LOAD: Metric("GPU allocated when 100% has arrived (%)", "high"),
-    "fragmentedPercent": Metric("GPU fragmented (%)", "low"),
-    "pendingPods": Metric("Pending pods", "low", 1),
-    "meanWaitSeconds": Metric("Mean wait (s)", "low", 1),
-    "p95LatencySeconds": Metric("95th percentile of latency (s)", "low", 1),
-    "gpuUtilization": Metric("GPU utilization", "high", 3),
-    "neverStartedJobs": Metric("Jobs that never started", "low", 1),
-}
-
-
-class Case(NamedTuple):
-    """What policies are compared on."""
-
-    workload: str | None
-    load: float | None
-    speedup: float | None
-
-    @staticmethod
-    def of(record: Coordinates | Mean) -> "Case":
-        return Case(record.workload, record.load, record.speedup)
-
-
-class Layout:
-    """A result's means, by case and policy."""
-
-    def __init__(self, result: SweepResult) -> None:
-        self.result = result
-        self.policies = list(dict.fromkeys(run.policy for run in result.runs))
-        self.cases = list(dict.fromkeys([*map(Case.of, result.runs), *map(Case.of, result.means)]))
-        self._means = {(Case.of(mean), mean.policy, mean.metric): mean for mean in result.means}
-        self._names = _short_names(list(dict.fromkeys(run.workload for run in result.runs)))
-        self._demand_varies = len({case[1:] for case in self.cases}) > 1
-        measured = {mean.metric for mean in result.means}
-        nonzero = {mean.metric for mean in result.means if mean.value.mean}
-        self.metrics = [name for name in METRICS if name in nonzero] or [name for name in METRICS if name in measured]
-        """Those worth showing, the chief one first."""
-
-    def estimate(self, case: Case, policy: str, metric: str, *, paired: bool) -> Estimate | None:
-        mean = self._means.get((case, policy, metric))
-        return None if mean is None else mean.difference if paired else mean.value
-
-    def name(self, case: Case) -> str:
-        name = "mean of all" if case.workload is None else self._names[case.workload]
-        if not self._demand_varies:
-            return name
-        return f"{name}, load {case.load:g}" if case.load else f"{name}, speed-up {case.speedup:g}"
-
-    def headline(self) -> str:
-        runs, failed = self.result.runs, len(self.result.failures)
-        parts = [
-            counted(len(self._names), "workload"),
-            "1 policy" if len(self.policies) == 1 else f"{len(self.policies)} policies",
-            counted(len({run.seed for run in runs}), "seed"),
-            *(f"load {load:g}" for load in dict.fromkeys(run.load for run in runs) if load),
-        ]
-        ending = f" {failed:,} failed, and no mean counts them." if failed else ""
-        return f"{counted(len(runs), self.result.mode)}: {', '.join(parts)}.{ending}"
-
-    def tables(self, metric: str) -> Iterator[Table]:
-        """The means, then the differences from the baseline."""
-        baseline, title = self.result.baseline, METRICS[metric].title
-        spread = len({run.seed for run in self.result.runs}) > 1
-        caption = f"{_PLUS_MINUS} gives the 95% interval." if spread else ""
-        yield self._table(metric, self.policies, title, caption, paired=False)
-        if baseline is not None:
-            others = [policy for policy in self.policies if policy != baseline]
-            yield self._table(metric, others, f"Difference from {baseline}", "", paired=True)
-
-    def _table(self, metric: str, policies: Sequence[str], title: str, caption: str, *, paired: bool) -> Table:
-        def cell(case: Case, policy: str) -> Cell:
-            return _text(self.estimate(case, policy, metric, paired=paired), METRICS[metric].digits, signed=paired)
-
-        names = [self.name(case) for case in self.cases]
-        grid = [[cell(case, policy) for policy in policies] for case in self.cases]
-        corner, across, down = "Workload", list(policies), names
-        if len(policies) > len(names):
-            corner, across, down, grid = "Policy", names, list(policies), [list(row) for row in zip(*grid, strict=True)]
-        columns = [Column(corner), *(Column(name, str) for name in across)]
-        return Table(columns, [[name, *row] for name, row in zip(down, grid, strict=True)], title, caption)
+from kss.experiments.sweep.result import SweepResult
+from kss.report.sweep_tables import Layout
+from kss.report.terminal import stacked
 
 
 def sweep_view(result: SweepResult) -> RenderableType:
     layout = Layout(result)
-    return stacked([layout.headline(), *(table for metric in layout.metrics[:1] for table in layout.tables(metric))])
-
-
-def _text(estimate: Estimate | None, digits: int, *, signed: bool) -> str | None:
-    if estimate is None:
-        return None
-    mean = f"{estimate.mean:{'+' if signed else ''}z,.{digits}f}"
-    return mean if estimate.ci95 is None else f"{mean} {_PLUS_MINUS}{estimate.ci95:,.{digits}f}"
-
-
-def _short_names(paths: Sequence[str]) -> dict[str, str]:
-    """Paths without their suffix and the leading words that they share, if they stay distinct."""
-    stems = [os.path.splitext(path.rstrip("/"))[0] for path in paths]  # noqa: PTH122 (keeps the spelling)
-    shared = os.path.commonprefix(stems)  # noqa: RUF071 (words are wanted, not folders)
-    start = max(shared.rfind(mark) for mark in ("/_-" if len(paths) > 1 else "/")) + 1
-    short = [stem[start:] for stem in stems]
-    return dict(zip(paths, short if all(short) and len(set(short)) == len(short) else paths, strict=True))
+    return stacked([layout.headline(), *layout.overview()], may_turn=True)

@@ -9,15 +9,15 @@ from rich.text import Text
 
 from kss.report.escape import printable
 from kss.report.page import Column, Table
-from kss.report.terminal_table import terminal_table
+from kss.report.terminal_table import TerminalTable
 
 _ROWS_SHOWN = 30
 
 
-def stacked(blocks: Iterable[str | Table]) -> RenderableType:
+def stacked(blocks: Iterable[str | Table], *, may_turn: bool = False) -> RenderableType:
     """Lines of plain text and tables, a blank line apart. Tables with no rows are left out."""
     drawn = [
-        Text(printable(block)) if isinstance(block, str) else terminal_table(block)
+        Text(printable(block)) if isinstance(block, str) else TerminalTable(block, may_turn)
         for block in blocks
         if isinstance(block, str) or block.rows
     ]

@@ -1,9 +1,9 @@
 """A page's table for the terminal."""
 
-import textwrap
 from dataclasses import dataclass
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table as RichTable
 from rich.text import Text
@@ -11,54 +11,67 @@ from rich.text import Text
 from kss.report.escape import printable
 from kss.report.page import Table
 
-_Line = list[tuple[str, bool]]
-_UNBOUNDED_WIDTH = 10_000
-
-
-def terminal_table(table: Table) -> RichTable:
-    return _drawn(table, _lines(table), [column.show is not None for column in table.columns])
+_Cells = list[tuple[str, bool]]
 
 
 @dataclass(frozen=True)
-class FittedTable:
-    """A table of numbers in the first layout that fits the terminal: as it is, squeezed, or on its side."""
+class TerminalTable:
+    """A table in the first layout that fits: as it is, with titles of two lines, squeezed, or on its side."""
 
     table: Table
+    may_turn: bool = False
+    """Whether it still reads well with its rows as columns, as a few rows of numbers do."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        lines = _lines(self.table)
-        columns = [list(cells) for cells in zip(*lines, strict=True)]
-        layouts = [
-            terminal_table(self.table),
-            _drawn(self.table, lines, [index > 0 for index in range(len(columns))], squeezed=True),
-            _drawn(self.table, columns, [index > 0 for index in range(len(lines))]),
-        ]
-        unbounded = options.update_width(_UNBOUNDED_WIDTH)
-        yield min(layouts, key=lambda drawn: max(console.measure(drawn, options=unbounded).maximum, options.max_width))
+        # Rich would wrap its own title and caption to the width of the table, however narrow.
+        if self.table.title:
+            yield Text(printable(self.table.title), "bold")
+        yield self._layout(options.max_width).drawn()
+        if self.table.caption:
+            yield Text(printable(self.table.caption), "dim")
+
+    def _layout(self, room: int) -> "_Layout":
+        titles = [(column.title, False) for column in self.table.columns]
+        rows = [[(printable(text), best) for text, best in row] for row in (titles, *self.table.shown_rows())]
+        columns = [list(cells) for cells in zip(*rows, strict=True)]
+        numeric = [column.show is not None for column in self.table.columns]
+        folded = [_title_folded(cells) if right else cells for cells, right in zip(columns, numeric, strict=True)]
+        roomy = _Layout(folded, numeric)
+        layouts = [_Layout(columns, numeric), roomy, _Layout(folded, numeric, gap=1)]
+        if self.may_turn:
+            layouts.append(_Layout(rows, [index > 0 for index in range(len(rows))]))
+        cramped = min(layouts, key=_Layout.width) if self.may_turn else roomy
+        return next((layout for layout in layouts if layout.width() <= room), cramped)
 
 
-def _lines(table: Table) -> list[_Line]:
-    return [[(column.title, False) for column in table.columns], *table.shown_rows()]
+@dataclass(frozen=True)
+class _Layout:
+    columns: list[_Cells]
+    """Each begins with its title."""
+    to_the_right: list[bool]
+    gap: int = 2
+
+    def width(self) -> int:
+        return sum(_widest(cells) + self.gap for cells in self.columns) - self.gap
+
+    def drawn(self) -> RichTable:
+        grid = RichTable(
+            box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, self.gap - 1)
+        )
+        titles, *rows = zip(*self.columns, strict=True)
+        for (title, _), right in zip(titles, self.to_the_right, strict=True):
+            grid.add_column(Text(title), justify="right" if right else "left", overflow="fold")
+        for row in rows:
+            grid.add_row(*(Text(text, "bold green" if best else "") for text, best in row))
+        return grid
 
 
-def _drawn(table: Table, lines: list[_Line], to_the_right: list[bool], squeezed: bool = False) -> RichTable:
-    drawn = RichTable(
-        title=Text(printable(table.title), "bold") if table.title else None,
-        caption=Text(printable(table.caption), "dim") if table.caption else None,
-        title_justify="left",
-        caption_justify="left",
-        box=box.SIMPLE_HEAD,
-        show_edge=False,
-        pad_edge=False,
-        collapse_padding=True,
-        padding=0 if squeezed else (0, 1),
-    )
-    for index, right in enumerate(to_the_right):
-        title = printable(lines[0][index][0])
-        if squeezed:
-            widest = max((len(line[index][0]) for line in lines[1:]), default=0)
-            title = textwrap.fill(title, max(widest, 1), break_long_words=False, break_on_hyphens=False)
-        drawn.add_column(Text(title), justify="right" if right else "left", overflow="fold")
-    for line in lines[1:]:
-        drawn.add_row(*(Text(printable(text), "bold green" if best else "") for text, best in line))
-    return drawn
+def _widest(cells: _Cells) -> int:
+    return max(cell_len(line) for text, _ in cells for line in text.split("\n"))
+
+
+def _title_folded(cells: _Cells) -> _Cells:
+    """The column with its title on two lines, if that makes it narrower."""
+    title = cells[0][0]
+    folds = [f"{title[:at]}\n{title[at + 1 :]}" for at, character in enumerate(title) if character == " "]
+    return min(([(each, False), *cells[1:]] for each in (title, *folds)), key=_widest)

@@ -21,8 +21,8 @@ def what_if_blocks(findings: Findings) -> Iterator[str | Table]:
         )
         for step, before, after in _steps(findings)
     ]
-    titles = ("GPUs allocated before", "after", "GPUs fragmented before", "after")
-    yield Table([Column("What if"), *(Column(title, number(2)) for title in titles)], rows)
+    titles = ("Allocated before", "Allocated after", "Fragmented before", "Fragmented after")
+    yield Table([Column("What if"), *(Column(title, number(2)) for title in titles)], rows, caption="In GPUs.")
     if findings.descheduling:
         yield from _moves(findings.descheduling)
 

@@ -6,7 +6,7 @@ from kss.report.markdown import render_markdown
 from kss.report.page import BarChart, Bars, Column, Line, LineChart, Page, Section, Table, Text, number
 from kss.report.palette import Palette
 from kss.report.publish import write_report
-from kss.report.terminal_table import FittedTable, terminal_table
+from kss.report.terminal_table import TerminalTable
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -52,7 +52,7 @@ def test_markdown_keeps_names_as_text(name):
 def test_terminal_keeps_names_as_text():
     console = Console(width=100)
     with console.capture() as capture:
-        console.print(terminal_table(Table([Column("name")], [["[red]x[/red] :smile: \x1b[2J"]])))
+        console.print(TerminalTable(Table([Column("name")], [["[red]x[/red] :smile: \x1b[2J"]])))
     assert r"[red]x[/red] :smile: \x1b[2J" in capture.get()
 
 
@@ -64,8 +64,16 @@ def test_a_table_of_numbers_fits_the_terminal(width, words):
     columns = [Column("Policy"), *(Column(title, number()) for title in ("Mean wait", "Mean latency", "Longest queue"))]
     console = Console(width=width)
     with console.capture() as capture:
-        console.print(FittedTable(Table(columns, [("a", 1, 2, 3)])))
+        console.print(TerminalTable(Table(columns, [("a", 1, 2, 3)]), may_turn=True))
     assert capture.get().splitlines()[0].split() == words.split()
+
+
+def test_a_narrow_table_keeps_its_title_and_caption_on_one_line():
+    console = Console(width=40)
+    with console.capture() as capture:
+        console.print(TerminalTable(Table([Column("n")], [["1"]], "A long title", "And a longer caption.")))
+    shown = capture.get().splitlines()
+    assert (shown[0], shown[-1]) == ("A long title", "And a longer caption.")
 
 
 def test_a_name_keeps_its_colour_and_no_chart_repeats_one():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from kss.errors import InputError
 from kss.experiments.sweep.result import Measurement
 from kss.files import write_text
 from kss.sim.results import Result
@@ -21,7 +22,10 @@ class _Saved(Result):
 class Store:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        folder.mkdir(parents=True, exist_ok=True)  # Better to fail now than after the first run.
+        try:
+            folder.mkdir(parents=True, exist_ok=True)  # Better to fail now than after the first run.
+        except OSError as error:
+            raise InputError(f"{folder}: cannot save runs there ({error.strerror}). Give another --out.") from error
 
     def get(self, key: str) -> Measurement | None:
         """None if the run is not there, or its file is damaged."""

@@ -13,11 +13,10 @@ from kss.experiments.compare.result import Run
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.jobs import job_of, tenant_of
 from kss.objects.pod import Pod
-from kss.report.comparison.parts import TimeUnit
 from kss.report.escape import printable
 from kss.report.page import Section, Widget
-from kss.report.replay_view import duration
 from kss.report.terminal import counted
+from kss.report.units import TimeUnit, duration
 from kss.sim.replay.steps import Floats
 
 _MOMENTS = (401, 201, 101, 51, 26, 13)

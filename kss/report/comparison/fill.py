@@ -9,10 +9,10 @@ from kss.report.comparison.explorer import explorer_sections
 from kss.report.comparison.parts import Measure
 from kss.report.page import BarChart, Bars, Block, Chart, Column, Line, LineChart, Page, Section, Table, number
 from kss.report.terminal import counted
+from kss.report.units import PERCENT
 from kss.sim.apply_result import FragmentationCauses
 from kss.sim.curve import CurvePoint
 
-_PERCENT = number(1, "%", 100)
 _ARRIVED = "Arrived GPU demand (% of capacity)"
 _ZOOM_FROM_PERCENT = 75
 
@@ -45,11 +45,11 @@ _GPU: Measure[FillRun] = Measure(
     "Most GPU allocated",
 )
 _CPU: Measure[FillRun] = Measure(
-    Column("CPU allocated", _PERCENT),
+    Column("CPU allocated", PERCENT),
     lambda run: _part(run.summary.allocated_cpu_milli, run.summary.capacity_cpu_milli),
 )
 _MEMORY: Measure[FillRun] = Measure(
-    Column("Memory allocated", _PERCENT),
+    Column("Memory allocated", PERCENT),
     lambda run: _part(run.summary.allocated_memory_bytes, run.summary.capacity_memory_bytes),
 )
 _MEASURES: Sequence[Measure[FillRun]] = (

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from rich.console import Group, RenderableType
+from rich.console import RenderableType
 
 from kss.experiments.compare.result import Comparison, FillComparison
 from kss.report.comparison.fill import fill_page, fill_subject, fill_table
 from kss.report.comparison.replay import replay_page, replay_subject, replay_table
 from kss.report.publish import write_report
-from kss.report.terminal_table import FittedTable
+from kss.report.terminal import stacked
 
 
 def comparison_view(comparison: Comparison) -> RenderableType:
@@ -16,7 +16,7 @@ def comparison_view(comparison: Comparison) -> RenderableType:
         subject, table = fill_subject(comparison), fill_table(comparison)
     else:
         subject, table = replay_subject(comparison), replay_table(comparison)
-    return Group(subject, "", FittedTable(table))
+    return stacked([subject, table], may_turn=True)
 
 
 def report_comparison(comparison: Comparison, out: str | Path) -> list[Path]:

@@ -1,12 +1,13 @@
 """What the reports of a fill and of a replay have in common."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from kss.experiments.compare.result import Run
 from kss.objects.notes import Note
 from kss.report.page import Column, Headline, Headlines, Table, Text, number
+from kss.report.units import GPU_HOURS
 
 RunT = TypeVar("RunT", bound=Run)
 
@@ -15,31 +16,8 @@ _PODS_NAMED = 3
 _PLUGIN_COLUMNS = {
     "meanBottleneckBandwidth": Column("Bottleneck GB/s", number(1), "high"),
     "bestConnectedPercent": Column("Best connected", number(1, "%"), "high"),
-    "permitIdleGpuSeconds": Column("GPU-h held in Permit", number(1, scale=1 / 3600), "low"),
+    "permitIdleGpuSeconds": Column("GPU-h held in Permit", GPU_HOURS, "low"),
 }
-
-
-class TimeUnit(NamedTuple):
-    name: str
-    symbol: str
-    seconds: int
-
-    @staticmethod
-    def suiting(durations: Iterable[float | None]) -> "TimeUnit":
-        """One unit for figures that stand together, so that they can be compared at a glance."""
-        longest = max((seconds or 0 for seconds in durations), default=0)
-        return next((unit for unit in _UNITS if longest >= 1.5 * unit.seconds), _UNITS[-1])
-
-    def show(self, seconds: float) -> str:
-        return f"{seconds / self.seconds:,.{2 if self.seconds >= 3600 else 1}f} {self.symbol}"
-
-
-_UNITS = (
-    TimeUnit("days", "d", 86400),
-    TimeUnit("hours", "h", 3600),
-    TimeUnit("minutes", "min", 60),
-    TimeUnit("seconds", "s", 1),
-)
 
 
 @dataclass(frozen=True)
@@ -108,5 +86,5 @@ def policies(runs: Sequence[Run]) -> str:
 
 
 def _pods(note: Note) -> str:
-    more = f" and {number()(len(note.pods) - _PODS_NAMED)} more" if len(note.pods) > _PODS_NAMED else ""
+    more = f" and {len(note.pods) - _PODS_NAMED:,} more" if len(note.pods) > _PODS_NAMED else ""
     return f" ({', '.join(note.pods[:_PODS_NAMED])}{more})" if note.pods else ""

@@ -7,19 +7,17 @@ from kss.experiments.compare.result import ReplayComparison, ReplayRun
 from kss.objects.gpu import WHOLE_GPU
 from kss.report.comparison import parts
 from kss.report.comparison.explorer import explorer_sections
-from kss.report.comparison.parts import Measure, TimeUnit
+from kss.report.comparison.parts import Measure
 from kss.report.page import BarChart, Bars, Block, Chart, Column, Line, LineChart, Page, Section, Table, number
-from kss.report.replay_view import duration
 from kss.report.terminal import counted
+from kss.report.units import GPU_HOURS, HOUR, PERCENT, TimeUnit, duration
 from kss.sim.replay.result import Figures, Timeline
 
-_PERCENT = number(1, "%", 100)
-_GPU_HOURS = number(1, scale=1 / 3600)
 _MOST_GROUPS = 8
 
 _MEANINGS = (
     ("GPU utilization", "Allocated GPU time, over capacity times makespan."),
-    ("Wait, latency", "From a job's submission to its start, and to its finish. A spread job counts once."),
+    ("Wait, latency", "From a job's submission to its start, and to its finish. A gang or spread job counts once."),
     ("Fairness", "Jain's index over the latencies of finished jobs: 1 if all are equal."),
     ("Makespan", "From the first submission to the last finish, or to the end of the window."),
     ("Stranded", "GPU time that lay idle while at least one job waited."),
@@ -94,17 +92,17 @@ def _measures(runs: Sequence[ReplayRun]) -> list[Measure[ReplayRun]]:
         of_jobs_served = [replace(measure, column=replace(measure.column, best=None)) for measure in of_jobs_served]
     unless_zero: list[Measure[ReplayRun]] = [
         Measure(Column("Preempted", number(), "low"), lambda run: run.summary.preemptions),
-        Measure(Column("Lost GPU-h", _GPU_HOURS, "low"), lambda run: run.summary.lost_gpu_seconds),
+        Measure(Column("Lost GPU-h", GPU_HOURS, "low"), lambda run: run.summary.lost_gpu_seconds),
         Measure(Column("Not finished", number(), "low"), lambda run: run.summary.jobs - run.summary.finished_jobs),
     ]
     return [
         Measure(
-            Column("GPU utilization", _PERCENT, "high"),
+            Column("GPU utilization", PERCENT, "high"),
             lambda run: run.summary.gpu_utilization,
             "Highest GPU utilization",
         ),
         *of_jobs_served,
-        Measure(Column("Stranded GPU-h", _GPU_HOURS, "low"), lambda run: run.summary.stranded_gpu_seconds),
+        Measure(Column("Stranded GPU-h", GPU_HOURS, "low"), lambda run: run.summary.stranded_gpu_seconds),
         *(measure for measure in unless_zero if any(map(measure.of, runs))),
         Measure(
             Column("Never started", number(), "low"),
@@ -143,7 +141,7 @@ def _charts(runs: Sequence[ReplayRun], clock: TimeUnit) -> Iterator[Chart]:
     if any(costs := [run.summary.total_cost for run in runs]):
         unit_of_cost, caption = "Cost", "In the currency of the nodes' prices."
     else:
-        costs = [run.summary.allocated_gpu_seconds / 3600 for run in runs]
+        costs = [run.summary.allocated_gpu_seconds / HOUR for run in runs]
         unit_of_cost, caption = "GPU-hours", "In GPU time, as no job ran on a node with a price."
     yield BarChart("cost", "Cost of the jobs", unit_of_cost, names, [Bars(unit_of_cost, costs)], caption, show=number())
 
@@ -187,7 +185,7 @@ def _group_table(kind: str, names: list[str], groups: dict[str, list[Figures]], 
         *map(Column, (kind.title(), "Policy")),
         *(Column(title, number()) for title in ("Jobs", "Never started")),
         *(Column(title, duration) for title in ("Mean wait", "Mean latency", "p95 latency")),
-        Column("GPU-h", _GPU_HOURS),
+        Column("GPU-h", GPU_HOURS),
     ]
     rows = [
         (

@@ -1,0 +1,40 @@
+"""Autoscaling scenarios side by side, as a report with charts."""
+
+from collections.abc import Iterator
+
+from kss.experiments.scenarios import ScenarioComparison
+from kss.report.autoscale_page import time_axis
+from kss.report.page import BarChart, Bars, Line, LineChart, Page, Section, Text, number
+from kss.report.scenarios_tables import scenario_names, scenario_tables, service_keys
+from kss.report.terminal import counted
+
+
+def scenarios_page(comparison: ScenarioComparison) -> Page:
+    runs, names = comparison.runs, scenario_names(comparison)
+    notes = dict.fromkeys(note.message for note in comparison.all_notes())
+    costs = BarChart(
+        "cost", "Cost", "Cost", names, [Bars("Cost", [run.summary.total_cost for run in runs])], show=number(2)
+    )
+    idle = [run.summary.idle_gpu_minutes for run in runs]
+    busy = [run.summary.gpu_minutes - run.summary.idle_gpu_minutes for run in runs]
+    use = BarChart("gpu_time", "GPU time", "GPU minutes", names, [Bars("Busy", busy), Bars("Idle", idle)], stacked=True)
+    warnings = [Text(note, warning=True) for note in notes]
+    summary = Section("Summary", [*scenario_tables(comparison), *warnings, costs, *([use] if any(idle + busy) else [])])
+    services = enumerate(service_keys(comparison), start=1)
+    over_time = [Section(key[1], list(_charts(comparison, key, index))) for index, key in services]
+    return Page(
+        "Autoscaling scenarios", f"{counted(len(runs), 'run')}, seed {runs[0].settings.seed}.", [summary, *over_time]
+    )
+
+
+def _charts(comparison: ScenarioComparison, key: tuple[str, str], index: int) -> Iterator[LineChart]:
+    longest = max(comparison.runs, key=lambda run: run.duration_seconds)
+    replicas, waits = [], []
+    for name, run in zip(scenario_names(comparison), comparison.runs, strict=True):
+        for service in run.services:
+            if (service.namespace, service.name) == key:
+                label, x = time_axis(longest, run.timeline.seconds)
+                replicas.append(Line(name, x, service.timeline.ready_replicas, step=True))
+                waits.append(Line(name, x, service.timeline.worst_wait_seconds))
+    yield LineChart(f"service_{index}_replicas", "Ready replicas", label, "Replicas", replicas)
+    yield LineChart(f"service_{index}_wait", "Worst wait in the queue", label, "Seconds", waits)
