@@ -10,7 +10,7 @@ from kss.report.terminal import counted
 
 
 def scenarios_page(comparison: ScenarioComparison) -> Page:
-    runs, names = comparison.runs, scenario_names(comparison)
+    runs, names = comparison.runs, scenario_names(comparison).short
     notes = dict.fromkeys(note.message for note in comparison.all_notes())
     costs = BarChart(
         "cost", "Cost", "Cost", names, [Bars("Cost", [run.summary.total_cost for run in runs])], show=number(2)
@@ -30,7 +30,7 @@ def scenarios_page(comparison: ScenarioComparison) -> Page:
 def _charts(comparison: ScenarioComparison, key: tuple[str, str], index: int) -> Iterator[LineChart]:
     longest = max(comparison.runs, key=lambda run: run.duration_seconds)
     replicas, waits = [], []
-    for name, run in zip(scenario_names(comparison), comparison.runs, strict=True):
+    for name, run in zip(scenario_names(comparison).short, comparison.runs, strict=True):
         for service in run.services:
             if (service.namespace, service.name) == key:
                 label, x = time_axis(longest, run.timeline.seconds)

@@ -1,6 +1,7 @@
 """The tables of several autoscaling scenarios, for the terminal and for pages alike."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from kss.experiments.scenarios import ScenarioComparison
 from kss.report.autoscale_tables import COST_COLUMNS, cost_cells, describe_score
@@ -8,20 +9,28 @@ from kss.report.page import Cell, Column, Table
 from kss.report.units import COUNT, request_time, share
 from kss.serving.results import ServiceResult
 
-_LONGEST_NAME = 24
+_LONGEST_NAME = 36
 
 
-def scenario_names(comparison: ScenarioComparison) -> list[str]:
-    """Short enough for a table's row and a chart's legend. The first table spells out what they stand for."""
+class Names(NamedTuple):
+    """What the runs are called: short enough for a table's row and a chart's legend."""
+
+    heading: str
+    short: list[str]
+    numbered: bool = False
+
+
+def scenario_names(comparison: ScenarioComparison) -> Names:
     full = _descriptions(comparison)
-    values = [", ".join(item.rpartition("=")[2] for item in name.split(", ")) for name in full]
-    # Values alone, such as `none, none`, stop making sense once the scenarios set different options.
-    same_options = len({tuple(item.rpartition("=")[0] for item in name.split(", ")) for name in full}) == 1
     if max(map(len, full)) <= _LONGEST_NAME:
-        return full
-    if same_options and max(map(len, values)) <= 1.5 * _LONGEST_NAME:
-        return values
-    return [f"Scenario {number}" for number in range(1, len(full) + 1)]
+        return Names("Scenario", full)
+    choices = [[item.rpartition("=") for item in name.split(", ")] for name in full]
+    headings = {", ".join(option or "input" for option, _, _ in each) for each in choices}
+    values = [", ".join(value for _, _, value in each) for each in choices]
+    # Values alone make sense only if every scenario sets the same options.
+    if len(headings) == 1 and max(map(len, values)) <= _LONGEST_NAME:
+        return Names(headings.pop(), values)
+    return Names("Scenario", [f"Scenario {number}" for number in range(1, len(full) + 1)], numbered=True)
 
 
 def _descriptions(comparison: ScenarioComparison) -> list[str]:
@@ -38,11 +47,12 @@ def service_keys(comparison: ScenarioComparison) -> list[tuple[str, str]]:
 
 
 def scenario_tables(comparison: ScenarioComparison) -> Iterator[Table]:
-    names, descriptions = scenario_names(comparison), _descriptions(comparison)
-    if names != descriptions:
-        yield Table([Column("Scenario"), Column("Stands for")], list(zip(names, descriptions, strict=True)))
-    named = list(zip(names, comparison.runs, strict=True))
-    columns = [Column("Scenario"), Column("In time", share, "high"), Column("Dropped", COUNT, "low")]
+    names = scenario_names(comparison)
+    if names.numbered:
+        key_rows = list(zip(names.short, _descriptions(comparison), strict=True))
+        yield Table([Column(names.heading), Column("Stands for")], key_rows)
+    named = list(zip(names.short, comparison.runs, strict=True))
+    columns = [Column(names.heading), Column("In time", share, "high"), Column("Dropped", COUNT, "low")]
     columns += [
         Column("Mean wait", request_time, "low"),
         Column("p99 latency", request_time, "low"),
@@ -59,7 +69,7 @@ def scenario_tables(comparison: ScenarioComparison) -> Iterator[Table]:
     scores = {describe_score(run) for run in comparison.runs}
     caption = scores.pop() if len(scores) == 1 else "The scenarios weigh their scores differently."
     rows = [[name, *cost_cells(run.summary)] for name, run in named]
-    yield Table([Column("Scenario"), *COST_COLUMNS], rows, "Cluster", caption)
+    yield Table([Column(names.heading), *COST_COLUMNS], rows, "Cluster", caption)
 
 
 def _service_cells(each: ServiceResult) -> list[Cell]:

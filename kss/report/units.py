@@ -23,7 +23,9 @@ def duration(seconds: float | None) -> str:
 
 def request_time(seconds: float) -> str:
     """A `duration` that may be a few milliseconds."""
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else duration(seconds)
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else duration(seconds)
 
 
 def share(value: float) -> str:

@@ -123,6 +123,23 @@ def test_scenarios_side_by_side(cli, write):
     assert "Did you mean 'large'?" in cli("autoscale", "-f", path, "--option", "size=larg").err
 
 
+@pytest.mark.parametrize(
+    ("scenarios", "first_cells"),
+    [
+        (["size=*"], ["size=small", "size=large"]),
+        (["size=*,the_longest_option_of_them_all=x"], ["small, x", "large, x"]),
+        (["size=small", "size=large,the_longest_option_of_them_all=x"], ["Scenario 1", "Scenario 2"]),
+    ],
+)
+def test_long_scenario_names_are_shortened(cli, write, scenarios, first_cells):
+    options = {"size": ["small", "large"], "the_longest_option_of_them_all": ["x"]}
+    simulation = manifest(OWN, "Simulation", duration="1m", options=options)
+    path = write(node(), deployment(1), simulation, model(), traffic((0, 1)))
+    shown = cli("compare", "-f", path, *(f"--scenario={each}" for each in scenarios)).out
+    assert [line.split("  ")[0] for line in shown.splitlines()[-3:-1]] == first_cells
+    assert all(option in shown for each in scenarios for option in options if option in each)
+
+
 def test_node_autoscalers_work_in_replay(cli, write):
     jobs = deployment(2, annotations={"kss.io/duration": "100"})
     pool = manifest("karpenter.sh/v1", "NodePool", template={})
