@@ -13,6 +13,11 @@ SEGMENTED = {
         "annotations": {"kai.scheduler/segment-size": "2", "kai.scheduler/segment-topology-required-placement": "rack"}
     },
 }
+IN_ONE_RACK = TEMPLATE | {
+    "metadata": {
+        "annotations": {"kai.scheduler/topology": "fabric", "kai.scheduler/topology-required-placement": "rack"}
+    }
+}
 
 
 def manifest(api_version, kind, spec, name="w", **metadata):
@@ -35,7 +40,7 @@ def mpi(**spec):
 
 def job_set(order):
     jobs = [
-        {"name": "a", "template": {"spec": {"template": TEMPLATE}}},
+        {"name": "a", "template": {"spec": {"completionMode": "Indexed", "template": TEMPLATE}}},
         {"name": "b", "replicas": 2, "template": {"spec": {"parallelism": 3, "completions": 1, "template": TEMPLATE}}},
     ]
     spec = {"replicatedJobs": jobs, "startupPolicy": {"startupPolicyOrder": order}}
@@ -67,7 +72,7 @@ RAY = {
         {"groupName": "off", "suspend": True, **replicas(5)},
     ],
 }
-RAY_GANG = {"pg-w": {"headgroup": (1, "w-head"), "gpu": (2, " ".join(f"w-gpu-worker-{n}" for n in range(4)))}}
+RAY_GANG = {"pg-w": {"headgroup": (1, "w-head-0"), "gpu": (2, " ".join(f"w-gpu-worker-{n}" for n in range(4)))}}
 
 
 def members(*bodies):
@@ -114,10 +119,15 @@ def gangs(*bodies):
         pytest.param(
             pytorch(2) | {"status": {"conditions": [{"type": "Succeeded", "status": "True"}]}}, {}, id="ended"
         ),
-        pytest.param(mpi(), {"pg-w": {"": (3, "w-launcher w-worker-0 w-worker-1")}}, id="MPIJob"),
+        pytest.param(mpi(), {"pg-w": {"": (3, "w-worker-0 w-worker-1 w-launcher-0")}}, id="MPIJob"),
+        pytest.param(
+            mpi() | {"apiVersion": "kubeflow.org/v1"},
+            {"pg-w": {"": (3, "w-worker-0 w-worker-1 w-launcher")}},
+            id="a bare launcher",
+        ),
         pytest.param(
             mpi(launcherCreationPolicy="WaitForWorkersReady"),
-            {"pg-w": {"worker": (2, "w-worker-0 w-worker-1"), "launcher": (1, "w-launcher")}},
+            {"pg-w": {"worker": (2, "w-worker-0 w-worker-1"), "launcher": (1, "w-launcher-0")}},
             id="a late launcher",
         ),
         pytest.param(job_set("AnyOrder"), {"pg-w": {"": (3, "w-a-0-0 w-b-0-0 w-b-1-0")}}, id="JobSet"),
@@ -191,6 +201,51 @@ def test_the_owner_sets_queue_and_priority(labels, queue, priority, preemptible)
     assert (gang.queue, gang.priority, gang.preemptible) == (queue, priority, preemptible)
 
 
+def test_a_training_jobs_scheduling_policy_reaches_its_gang():
+    policy = {"minResources": {"cpu": "2"}, "scheduleTimeoutSeconds": 5}
+    gang = members(mpi(runPolicy={"schedulingPolicy": policy}))["w-worker-0"].gang
+    assert (gang.min_resources, gang.timeout) == ({"cpu": 2000}, 5)
+
+
+def warnings(body):
+    scenario = load([Document(body, Source("test"))])
+    directory = GangDirectory(scenario.objects, scenario.notes)
+    for each in scenario.pods:
+        directory.member(each)
+    return " ".join(note.message for note in scenario.notes)
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (pod(labels={"pod-group-name": "g"}), "Move it to annotations"),
+        (pod(annotations={"scheduling.x-k8s.io/pod-group": "g"}), "Move it to labels"),
+        (pod(labels={"kai.scheduler/queu": "q"}), "Did you mean 'kai.scheduler/queue'"),
+        (pod(labels={"kai.scheduler/preemptibility": "no"}), "'no' is ignored"),
+        (pod(annotations={"kai.scheduler/topology-required-placement": "rack"}), "without the annotation"),
+        (pod(annotations={"kueue.x-k8s.io/podset-required-topology": "rack"}), "is not simulated"),
+        (pytorch(1, IN_ONE_RACK), "Annotate the PyTorchJob"),
+        (pytorch(1, TEMPLATE | {"metadata": {"labels": {"kai.scheduler/queue": "q"}}}), "is in queue default-queue"),
+        (mpi(mpiReplicaSpecs={"Worker": {"replica": 2, "template": TEMPLATE}}), "Did you mean 'replicas'"),
+    ],
+)
+def test_what_has_no_effect_is_noted(body, words):
+    assert words in warnings(body)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        pytorch(2, elasticPolicy={"minReplicas": 1, "maxReplicas": 2}),
+        volcano_job(schedulerName="volcano"),
+        job_set("AnyOrder"),
+        manifest("ray.io/v1", "RayCluster", {"headGroupSpec": {"template": IN_ONE_RACK}}),
+    ],
+)
+def test_sound_manifests_draw_no_warning(body):
+    assert not warnings(body)
+
+
 def test_segments_take_the_owners_topology():
     job = pytorch(2, SEGMENTED, metadata={"annotations": {"kai.scheduler/topology": "fabric"}})
     assert members(job)["w-worker-0"].gang.root.leaves[1].constraint == Constraint("fabric", required="rack")
@@ -203,6 +258,8 @@ def test_segments_take_the_owners_topology():
         (kai_group(subGroups=[{"name": "a"}, {"name": "a"}]), "same name"),
         (kai_group(subGroups=[{"name": "a", "parent": "b"}, {"name": "b", "parent": "a"}]), "form a loop"),
         (leader_worker_set(1, 2, subGroupPolicy={"subGroupSize": 3}), "larger than the group"),
+        (mpi(mpiReplicaSpecs={"Workers": replicas(1)}), "Did you mean 'Worker'"),
+        (mpi(mpiReplicaSpecs={}), "no replicas"),
         (pytorch(10**12), "KSS_MAX_PODS"),
     ],
 )

@@ -1,21 +1,25 @@
 """Finds the gang of a pod: the PodGroup that it names, or the one that KAI's pod grouper would make for it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from kss.objects.documents import Objects
 from kss.objects.gangs import leader_worker_set
-from kss.objects.gangs.gang import (
-    DEFAULT_QUEUE,
-    PREFERRED_LEVEL,
-    REQUIRED_LEVEL,
+from kss.objects.gangs.gang import DEFAULT_QUEUE, Gang, Member, Subgroup, constraint_in
+from kss.objects.gangs.keys import (
+    COSCHEDULING_GROUP,
+    GROUP_KEYS,
+    KAI_GROUP,
+    LAST_START,
+    PREEMPTIBILITY,
+    QUEUE,
+    SUBGROUP,
     TOPOLOGY,
-    Gang,
-    Member,
-    Subgroup,
-    constraint_in,
+    VOLCANO_GROUP,
+    names_a_level,
+    slips_in,
 )
 from kss.objects.gangs.kinds import GANG_WORKLOADS, workload_model
 from kss.objects.gangs.pod_groups import OTHER_TASKS, CoschedulingPodGroup, KaiPodGroup, VolcanoPodGroup
@@ -29,16 +33,9 @@ from kss.objects.priority import KAI_PRIORITY_CLASSES, PriorityClass
 from kss.objects.quantity import amounts
 from kss.objects.times import parse_timestamp
 
-KindT = TypeVar("KindT", bound=Kind)
+__all__ = ["COSCHEDULING_GROUP", "KAI_GROUP", "VOLCANO_GROUP", "GangDirectory"]
 
-COSCHEDULING_GROUP = "scheduling.x-k8s.io/pod-group"
-VOLCANO_GROUP = "scheduling.k8s.io/group-name"
-KAI_GROUP = "pod-group-name"
-SUBGROUP = "kai.scheduler/subgroup-name"
-QUEUE = "kai.scheduler/queue"
-PREEMPTIBILITY = "kai.scheduler/preemptibility"
-LAST_START = "kai.scheduler/last-start-timestamp"
-_KUEUE_TOPOLOGY = ("kueue.x-k8s.io/podset-required-topology", "kueue.x-k8s.io/podset-preferred-topology")
+KindT = TypeVar("KindT", bound=Kind)
 
 _LEAST_NON_PREEMPTIBLE = 100
 _ALONE = Subgroup()
@@ -57,8 +54,7 @@ class GangDirectory:
     @staticmethod
     def is_alone(pod: Pod) -> bool:
         """A quick test: True only for a pod that is sure to get a gang of its own."""
-        named = COSCHEDULING_GROUP in pod.labels or KAI_GROUP in pod.annotations or VOLCANO_GROUP in pod.annotations
-        return not named and pod.owner is None
+        return pod.owner is None and GROUP_KEYS.isdisjoint(pod.labels) and GROUP_KEYS.isdisjoint(pod.annotations)
 
     def member(self, pod: Pod) -> Member:
         if name := pod.labels.get(COSCHEDULING_GROUP):
@@ -73,6 +69,7 @@ class GangDirectory:
         owner = self._top_owner(pod)
         if isinstance(owner, GangWorkload):
             gang = self._of_workload(owner, owner.part_of(pod.labels), pod)
+            self._note_other_template(owner, gang, pod)
             return Member(gang, owner.subgroup_of(pod.labels) if gang.root.children else "")
         if owner is None or owner.kind in ("Job", "Deployment"):
             return Member(self._grouped(f"pg-{pod.name}", _ALONE, owner, pod))
@@ -128,6 +125,7 @@ class GangDirectory:
         if key not in self._gangs:
             name = "-".join(filter(None, ("pg", workload.name, part)))
             gang = self._grouped(name, workload.layout(part), workload, pod, workload.queue, workload.priority_class)
+            gang = replace(gang, min_resources=amounts(workload.min_resources), timeout=workload.timeout)
             if (before := workload.part_before(part)) is not None:
                 gang = replace(gang, follows=self._of_workload(workload, before, pod))
             self._gangs[key] = gang
@@ -139,7 +137,7 @@ class GangDirectory:
         """Settings come from the owner's labels and annotations, else from the pod's."""
         labels = {**pod.labels, **owner.metadata.labels} if owner else pod.labels
         annotations = owner.metadata.annotations if owner else pod.annotations
-        self._note_unused_levels(annotations, pod)
+        self._note_slips(owner, pod)
         if constraint := constraint_in(annotations):
             root = replace(root, constraint=constraint)
         if not (queue and self._find(KaiQueue, "default", queue)):
@@ -158,11 +156,26 @@ class GangDirectory:
             pod.creation_time if created is None else created,
         )
 
-    def _note_unused_levels(self, annotations: Mapping[str, str], pod: Pod) -> None:
-        if TOPOLOGY not in annotations and (REQUIRED_LEVEL in annotations or PREFERRED_LEVEL in annotations):
-            self._notes.add(f"A topology level is ignored without the annotation {TOPOLOGY} beside it.", pod)
-        elif TOPOLOGY not in annotations and any(key in pod.annotations for key in _KUEUE_TOPOLOGY):
-            self._notes.add(f"Kueue's podset topology annotations are not simulated. Use {REQUIRED_LEVEL}.", pod)
+    def _note_slips(self, owner: Kind | None, pod: Pod) -> None:
+        slips = list(slips_in(pod.labels, pod.annotations))
+        annotations = owner.metadata.annotations if owner else pod.annotations
+        if names_a_level(annotations) and TOPOLOGY not in annotations:
+            slips.append(f"A topology level is ignored without the annotation {TOPOLOGY} beside it.")
+        if owner:
+            slips += slips_in(owner.metadata.labels, annotations)
+            reads_templates = isinstance(owner, GangWorkload) and owner.LEVELS_ON_TEMPLATES
+            if names_a_level(pod.annotations) and not (names_a_level(annotations) or reads_templates):
+                slips.append(f"A topology level is ignored on the pods of a {owner.kind}. Annotate the {owner.kind}.")
+        for slip in slips:
+            self._notes.add(slip, pod)
+
+    def _note_other_template(self, workload: GangWorkload, gang: Gang, pod: Pod) -> None:
+        """A gang is set up from its first pod, so what only a later template says is lost."""
+        if QUEUE not in workload.metadata.labels and pod.labels.get(QUEUE, gang.queue) != gang.queue:
+            problem = f"{workload.kind} {workload.name} is in queue {gang.queue}, as its first pod is."
+            self._notes.add(f"{problem} Put the label {QUEUE} on the {workload.kind} itself.", pod)
+        if names_a_level(pod.annotations):
+            self._note_slips(workload, pod)
 
     def _top_owner(self, pod: Pod) -> Kind | None:
         # A LeaderWorkerSet's workers hang under their leader pod, where the chain of objects breaks.

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-TOPOLOGY = "kai.scheduler/topology"
-REQUIRED_LEVEL = "kai.scheduler/topology-required-placement"
-PREFERRED_LEVEL = "kai.scheduler/topology-preferred-placement"
-SEGMENT_SIZE = "kai.scheduler/segment-size"
-SEGMENT_REQUIRED_LEVEL = "kai.scheduler/segment-topology-required-placement"
-SEGMENT_PREFERRED_LEVEL = "kai.scheduler/segment-topology-preferred-placement"
+from kss.objects.gangs.keys import (
+    PREFERRED_LEVEL,
+    REQUIRED_LEVEL,
+    SEGMENT_PREFERRED_LEVEL,
+    SEGMENT_REQUIRED_LEVEL,
+    TOPOLOGY,
+)
 
 DEFAULT_QUEUE = "default-queue"
 

@@ -19,6 +19,8 @@ JOB_INDEX = "jobset.sigs.k8s.io/job-index"
 class JobSpec(Model):
     parallelism: NonNegativeInt = 1
     completions: NonNegativeInt | None = None
+    completion_mode: str = ""
+    """Unused. It is declared so as not to pass for a misspelt `completions`."""
     template: PodTemplate
 
     @property

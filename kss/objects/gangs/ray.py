@@ -44,6 +44,7 @@ class RayClusterSpec(Model):
 
 class RayWorkload(GangWorkload):
     API_GROUP = "ray.io"
+    LEVELS_ON_TEMPLATES = True
     CLUSTER_PATH: ClassVar[tuple[str, ...]] = ()
 
     @property
@@ -57,7 +58,7 @@ class RayWorkload(GangWorkload):
             self.cluster.head_group_spec.template,
             (*self.CLUSTER_PATH, "headGroupSpec", "template"),
             1,
-            lambda index: f"{self.name}-head",
+            lambda index: f"{self.name}-head-{index}",
             lambda index: {CLUSTER: self.name, GROUP: HEAD_GROUP, NODE_TYPE: "head"},
         )
         for position, group in enumerate(self.cluster.worker_group_specs):

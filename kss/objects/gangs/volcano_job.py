@@ -27,6 +27,8 @@ class VolcanoJobSpec(Model):
     queue: str = ""
     priority_class_name: str = ""
     network_topology: NetworkTopology | None = None
+    scheduler_name: str = ""
+    """Unused. It is declared so as not to pass for a misplaced field of a pod."""
 
 
 class VolcanoJob(GangWorkload):

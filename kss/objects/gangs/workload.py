@@ -1,11 +1,12 @@
 """What every gang workload can tell: the pods that its controller makes, and how they are grouped."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from kss.objects.gangs.gang import SEGMENT_SIZE, Subgroup
+from kss.objects.gangs.gang import Subgroup
+from kss.objects.gangs.keys import SEGMENT_SIZE
 from kss.objects.gpu import positive_number
 from kss.objects.model import Kind, Model
 from kss.objects.pod_spec import PodTemplate
@@ -34,6 +35,9 @@ class _Status(Model):
 
 class GangWorkload(Kind):
     """A workload is one gang, or several, which are told apart by a `part`."""
+
+    LEVELS_ON_TEMPLATES: ClassVar[bool] = False
+    """Whether KAI reads topology levels from its pod templates too."""
 
     status: _Status = Field(default_factory=_Status)
 
@@ -72,6 +76,15 @@ class GangWorkload(Kind):
     @property
     def priority_class(self) -> str:
         return ""
+
+    @property
+    def min_resources(self) -> Mapping[str, str]:
+        """This and `timeout` are what its controller copies into a PodGroup of scheduler-plugins."""
+        return {}
+
+    @property
+    def timeout(self) -> int | None:
+        return None
 
 
 def segment_size(annotations: Mapping[str, str]) -> int | None:

@@ -235,14 +235,34 @@ def test_queues_combine_with_another_scorer():
     assert placed(result) == {"a-0": "n3", "a-1": "n2"}
 
 
+def mpi_job(workers, launcher_gpus=4, annotations=None, **spec):
+    specs = {
+        "Launcher": {"template": {"spec": pod("p", launcher_gpus)["spec"]}},
+        "Worker": {"replicas": workers, "template": {"spec": pod("p")["spec"]}},
+    }
+    metadata = {"name": "m", "annotations": annotations or {}}
+    spec = {"mpiReplicaSpecs": specs, **spec}
+    return {"apiVersion": "kubeflow.org/v2beta1", "kind": "MPIJob", "metadata": metadata, "spec": spec}
+
+
 def test_a_late_launcher_does_not_hold_up_the_workers():
-    specs = {role: {"replicas": 1, "template": {"spec": pod("p")["spec"]}} for role in ("Launcher", "Worker")}
-    job = {"apiVersion": "kubeflow.org/v2beta1", "kind": "MPIJob", "metadata": {"name": "m"}}
-    at_once = job | {"spec": {"mpiReplicaSpecs": specs}}
-    late = job | {"spec": {"mpiReplicaSpecs": specs, "launcherCreationPolicy": "WaitForWorkersReady"}}
-    assert placed(apply(nodes(1), at_once)) == {}
+    late = mpi_job(1, launcherCreationPolicy="WaitForWorkersReady")
+    assert placed(apply(nodes(1), mpi_job(1))) == {}
     assert placed(apply(nodes(1), late)) == {"m-worker-0": "n0"}
-    assert placed(apply(nodes(2), late)) == {"m-worker-0": "n0", "m-launcher": "n1"}
+    assert placed(apply(nodes(2), late)) == {"m-worker-0": "n0", "m-launcher-0": "n1"}
+
+
+def test_a_late_launcher_waits_for_the_workers_above_the_minimum_too():
+    policy = {"schedulingPolicy": {"minAvailable": 2}}
+    job = mpi_job(3, launcher_gpus=0, launcherCreationPolicy="WaitForWorkersReady", runPolicy=policy)
+    assert set(placed(apply(nodes(2), job))) == {"m-worker-0", "m-worker-1"}
+    assert len(placed(apply(nodes(3), job))) == 4
+
+
+def test_a_gang_of_unlike_pods_is_told_what_its_best_domain_lacks():
+    in_one_rack = {"kai.scheduler/topology": "fabric", "kai.scheduler/topology-required-placement": RACK}
+    result = apply(RACKS, TOPOLOGY, mpi_job(4, launcher_gpus=0, annotations=in_one_rack))
+    assert "it needs 16 nvidia.com/gpu in one rack; z/b, the roomiest, has 12 free" in message(result, "m-worker-0")
 
 
 @pytest.mark.parametrize(("groups", "fits"), [("xx", True), ("xy", False)])

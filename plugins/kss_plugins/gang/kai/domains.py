@@ -19,6 +19,7 @@ from kss.framework import (
     Placement,
     Pod,
     Topology,
+    format_amount,
     suggest,
 )
 
@@ -123,15 +124,29 @@ class DomainChoice:
         level = self._span.required
         if not self._allowed.any():
             return f"no node has the labels of every level of Topology {self._span.hierarchy.name}"
-        wanted = f"it needs room for {self._count} pod(s)" + (f" in one {level.label}" if level.label else "")
         if self._room is None:
-            return f"{wanted}, and their resources are not free"
+            return self._shortage_in_sum()
+        wanted = f"it needs room for {self._count} pod(s)" + (f" in one {level.label}" if level.label else "")
         room = level.totals(self._room * self._allowed)
         if not level.label:
             return f"{wanted}, and there is room for {room[0]}"
         best = int(level.domain_of[self._allowed.argmax()] if not room.any() else room.argmax())
-        which = "where its other pods run" if self._pinned else "the roomiest"
-        return f"{wanted}; {level.name(best)}, {which}, has room for {room[best]}"
+        return f"{wanted}; {self._describe(best)} has room for {room[best]}"
+
+    def _shortage_in_sum(self) -> str:
+        """For pods of unlike kinds: the resource that the roomiest domain lacks most."""
+        level = self._span.required
+        allowed = level.totals(self._allowed.astype(np.int64)) > 0
+        best = int(np.where(allowed, self._ratios[self._span.widest], np.inf).argmin())
+        free = {name: int(level.totals(self._free[name])[best]) for name in self._request if name != PODS}
+        scarce = min(free, key=lambda name: free[name] / self._request[name])
+        wanted, has = (_words(scarce, amount) for amount in (self._request[scarce], free[scarce]))
+        if not level.label:
+            return f"it needs {wanted} {scarce}, and the Topology's nodes have {has} free"
+        return f"it needs {wanted} {scarce} in one {level.label}; {self._describe(best)} has {has} free"
+
+    def _describe(self, domain: int) -> str:
+        return f"{self._span.required.name(domain)}, {'where its other pods run' if self._pinned else 'the roomiest'},"
 
     def _ratio(self, level: Level) -> np.ndarray:
         ratio = np.zeros(len(level.paths))
@@ -152,6 +167,10 @@ class DomainChoice:
 def _needs(pod: Pod) -> dict[str, int]:
     needs = {**pod.requests, NVIDIA_GPU: pod.gpu_milli, PODS: 1}
     return {resource: amount for resource, amount in needs.items() if amount}
+
+
+def _words(resource: str, amount: int) -> str:
+    return f"{amount / WHOLE_GPU:g}" if resource == NVIDIA_GPU else format_amount(resource, amount)
 
 
 def _free(cluster: Cluster, resource: str, shares: bool) -> Ints:

@@ -133,12 +133,12 @@ class Job:
         """All that is missing from the minimums; or, once they are met, one more pod."""
         if self.placed == self.size or self.incomplete_leaf():
             return None
-        short = [leaf for leaf in self.leaves.values() if leaf.shortfall > 0 and leaf.pods]
-        if short := [leaf for leaf in short if not leaf.subgroup.late] or short:
+        unplaced = [leaf for leaf in self.leaves.values() if len(leaf.placed) < len(leaf.pods)]
+        due = [leaf for leaf in unplaced if not leaf.subgroup.late] or unplaced
+        if short := [leaf for leaf in due if leaf.shortfall > 0]:
             pods = {leaf.subgroup.name: list(islice(leaf.pending(), leaf.shortfall)) for leaf in short}
         else:
-            growing = (leaf for leaf in self.leaves.values() if len(leaf.placed) < len(leaf.pods))
-            leaf = min(growing, key=lambda leaf: len(leaf.placed) / max(leaf.minimum, 1))
+            leaf = min(due, key=lambda leaf: len(leaf.placed) / max(leaf.minimum, 1))
             pods = {leaf.subgroup.name: [next(leaf.pending())]}
         everyone = [pod for group in pods.values() for pod in group]
         request, sizes = total(map(asked, everyone)), Counter(pod.gpu_milli for pod in everyone)
