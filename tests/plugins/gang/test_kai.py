@@ -130,6 +130,19 @@ def started_at(timestamp):
             {"big-0": "n1", "a-0": "n0", "b-0": "n0"},
             id="reclaim may move the pods of a queue that owes nothing",
         ),
+        pytest.param(
+            [nodes(2), Q, gang("low", 2, 2, on=["n0", "n1"]), gang("wide", 2, minimum=1, priority="build")],
+            {"wide-0": "n0", "wide-1": "n1"},
+            id="a growing job may evict the pods that it has just moved",
+        ),
+        pytest.param(
+            [
+                *(node("n0", 8), node("n1", 2), Q, gang("old", 2, 2, on=["n0", "n0"])),
+                *(gang("new", 1, 2, on=["n0"]), gang("urgent", 1, 6, priority="build")),
+            ],
+            {"urgent-0": "n0", "old-0": "n0", "old-1": "n1"},
+            id="an older victim takes the place of a newer job on its node",
+        ),
         pytest.param([nodes(1), pod("bare")], {"bare": "n0"}, id="with no Queue there is the chart's default"),
         pytest.param(
             [node("a-gpu"), node("b-cpu", 0), Q, gang("g", gpus=0)], {"g-0": "b-cpu"}, id="CPU pods keep off GPU nodes"

@@ -42,7 +42,8 @@ class Evictions:
         self._args = args
         self._pools: dict[Hashable, Pool] = {}
         self._running: dict[Queue, list[Job]] | None = None
-        self._evicted_now: dict[Job, set[Pod]] = {}
+        self._evicted_now: dict[Job, dict[Pod, int]] = {}
+        """The pods that each job has evicted in this instant, and how many of its own ran after that."""
         self._instant = -math.inf
         self.next_unshielding = math.inf
         """When the first minimum runtime that has kept a victim from a job runs out."""
@@ -77,13 +78,17 @@ class Evictions:
 
     def record(self, job: Job, victims: Iterable[Victim]) -> None:
         pods = (placed.pod for victim in victims for placed in victim.placements)
-        self._evicted_now.setdefault(job, set()).update(pods)
+        self._evicted_now.setdefault(job, {}).update(dict.fromkeys(pods, job.placed))
 
     def _would_go_round(self, job: Job, victim: Victim) -> bool:
-        """An eviction takes no time here, so within an instant none may be repeated or answered in kind."""
+        """An eviction takes no time here, so within an instant none may be answered in kind.
+
+        Nor may it be repeated, unless the job has kept what it gained and is growing further.
+        """
         if not self._evicted_now:
             return False
-        repeats = any(placed.pod in self._evicted_now.get(job, ()) for placed in victim.placements)
+        earlier = self._evicted_now.get(job, {})
+        repeats = any(earlier.get(placed.pod, 0) > job.placed for placed in victim.placements)
         return repeats or any(self._ledger.job_of(pod) is job for pod in self._evicted_now.get(victim.job, ()))
 
     def _consolidation(self, job: Job, queue: Queue, step: Step) -> Plan | None:

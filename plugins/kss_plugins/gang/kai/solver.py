@@ -71,7 +71,7 @@ class Solver:
                     continue
                 outcome = self._play_out(attempt, chosen)
             if outcome is _Outcome.SOLVED:
-                return chosen
+                return self._rescue_last(attempt, chosen)
             # Without the last of these victims, the next solution is a different one.
             self._drop(chosen[-1])
             kept.add(chosen[-1].job)
@@ -80,6 +80,34 @@ class Solver:
                 break
         attempt.rollback()
         return None
+
+    def _rescue_last(self, attempt: Attempt, chosen: list[Victim]) -> list[Victim]:
+        """Let the most deserving victim, if it is lost, take the place of lesser jobs that were spared on its nodes.
+
+        KAI clears such a node whole and refills it in job order, which comes to the same.
+        """
+        last = chosen[-1]
+        if not (last.is_core and last.job.step) or last.job.placed:
+            return chosen
+        nodes, evicted = {placed.node for placed in last.placements}, set(chosen)
+        spared = [victim for victim in self._taken[: self._taken.index(last)] if victim not in evicted]
+        jobs = {victim.job for victim in spared if any(placed.node in nodes for placed in victim.placements)}
+        lesser = [victim for victim in spared if victim.job in jobs]
+        if not lesser or not room_without(self._handle, lesser).may_hold(last.job):
+            return chosen
+        start = attempt.checkpoint()
+
+        def fits_without(victims: Sequence[Victim]) -> bool:
+            attempt.rollback(start)
+            self._evict(attempt, victims)
+            return self._placer.place(last.job, attempt) is None
+
+        if fits_without(lesser):
+            gone = self._unspared(lambda v: v not in evicted and (v not in lesser or self._put_back(attempt, v)))
+            if fits_without([victim for victim in gone if victim not in evicted]) and self._may_lose(gone):
+                return gone
+        attempt.rollback(start)
+        return chosen
 
     def _drop(self, victim: Victim) -> None:
         """The later pieces of its job go too: a core must not be evicted from under an extra pod."""
