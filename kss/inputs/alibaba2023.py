@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from kss.inputs import limits
-from kss.inputs.formats import Trace, TraceFormat
-from kss.inputs.tables import Table, find_table, has_header
-from kss.inputs.text import TextFile
+from kss.inputs.formats import PODS_PER_NODE, Trace
+from kss.inputs.headed import headed_format
+from kss.inputs.tables import Table
 from kss.objects.containers import Container, Resources
 from kss.objects.documents import Source
 from kss.objects.gpu import (
@@ -27,15 +27,13 @@ from kss.objects.pod_spec import PodSpec
 from kss.objects.quantity import CPU, MEMORY, PODS, from_thousandths
 
 QOS_LABEL = "alibabacloud.com/qos"
-# As in the publisher's own node manifests.
-_PODS_PER_NODE = 1001
 
 
 def _nodes(table: Table, trace: Trace) -> None:
     limits.NODES.check(len(trace.nodes) + len(table), table.name)
     columns = (table.integers("cpu_milli"), table.integers("memory_mib"), table.integers("gpu"), table.texts("model"))
     for name, cpu, memory, devices, model in zip(table.names("sn"), *columns, strict=True):
-        allocatable = {CPU: cpu, MEMORY: from_thousandths(MEMORY, memory * 2**20 * 1000), PODS: _PODS_PER_NODE}
+        allocatable = {CPU: cpu, MEMORY: from_thousandths(MEMORY, memory * 2**20 * 1000), PODS: PODS_PER_NODE}
         if devices:
             allocatable |= {ALIBABA_COUNT: devices, ALIBABA_MILLI: devices * WHOLE_GPU, NVIDIA_GPU: devices}
         labels = {HOSTNAME: name, "kubernetes.io/os": "linux"} | ({ALIBABA_MODEL: model} if model else {})
@@ -100,18 +98,19 @@ def _durations(table: Table, submitted: list[float | None], trace: Trace) -> lis
     return durations
 
 
-def _format(name: str, columns: tuple[str, ...], add: Callable[[Table, Trace], None]) -> TraceFormat:
-    def read(files: list[TextFile], _notes: Notes) -> Trace:
-        trace = Trace()
-        for file in files:
-            if (table := find_table(file, columns)) is not None:
-                add(table, trace)
-        return trace
-
-    return TraceFormat(name, partial(has_header, required=columns), read, columns)
+def _read(add: Callable[[Table, Trace], None], tables: list[Table], _notes: Notes) -> Trace:
+    trace = Trace()
+    for table in tables:
+        add(table, trace)
+    return trace
 
 
 FORMATS = (
-    _format("Alibaba 2023 nodes", ("sn", "cpu_milli", "memory_mib", "gpu", "model"), _nodes),
-    _format("Alibaba 2023 pods", ("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"), _pods),
+    headed_format("Alibaba 2023 nodes", ("sn", "cpu_milli", "memory_mib", "gpu", "model"), partial(_read, _nodes)),
+    headed_format(
+        "Alibaba 2023 pods",
+        ("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"),
+        partial(_read, _pods),
+        optional=("gpu_spec", "qos", "creation_time", "scheduled_time", "deletion_time"),
+    ),
 )

@@ -13,7 +13,7 @@ from kss.inputs.yaml_text import parse_yaml
 from kss.objects.documents import Document, Source
 from kss.objects.notes import Notes
 
-_WARNINGS_SHOWN = 5
+_REPEATS_SHOWN = 5
 
 
 class NotManifestsError(InputError):
@@ -27,11 +27,26 @@ def read_documents(source: str | Path, notes: Notes | None = None) -> list[Docum
 
 def parse_documents(file: TextFile, notes: Notes) -> list[Document]:
     parsed = _parse(file)
-    for warning in parsed.warnings[:_WARNINGS_SHOWN]:
-        notes.add(warning)
-    if len(parsed.warnings) > _WARNINGS_SHOWN:
-        notes.add(f"{file.name}: {len(parsed.warnings) - _WARNINGS_SHOWN:,} more keys are repeated.")
+    for place, key in parsed.repeats[:_REPEATS_SHOWN]:
+        hint = " Is a `---` missing between two objects?" if key == "kind" else ""
+        notes.add(f"{place}: the key {key!r} is repeated. The last one counts.{hint}")
+    if len(parsed.repeats) > _REPEATS_SHOWN:
+        notes.add(f"{file.name}: {len(parsed.repeats) - _REPEATS_SHOWN:,} more keys are repeated.")
     return [document for value in parsed.values for document in _flatten(value, Source(file.name), parsed.lines)]
+
+
+def read_settings(path: Path, what: str) -> Document:
+    """A file of our own that is one mapping. `what` names it, like "a mix"."""
+    file = read_text(path)
+    parsed = _parse(file)
+    for place, key in parsed.repeats:
+        raise InputError(f"{place}: the key {key!r} is repeated. Keep one.")
+    values = [value for value in parsed.values if value is not None]
+    if len(values) != 1:
+        raise InputError(f"{file.name}: {what} is one YAML document, and this file has {len(values)}.")
+    if not isinstance(values[0], dict):
+        raise InputError(f"{file.name}: found {reprlib.repr(values[0])}, but {what} is made of 'key: value' pairs.")
+    return Document(values[0], Source(file.name))
 
 
 def name_of(document: Document) -> str:

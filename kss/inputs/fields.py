@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from kss.inputs.lint import closest
+from kss.inputs.spelling import closest
 from kss.objects.documents import Document
 from kss.objects.notes import Notes
 

@@ -4,15 +4,18 @@ import json
 import math
 import re
 from collections import Counter
+from itertools import chain
 from typing import Any, NoReturn
 
 from kss.errors import InputError
 from kss.inputs import limits
-from kss.inputs.parsed import STRING_MAPS, UNREAD_KEY, Parsed
+from kss.inputs.parsed import STRING_MAPS, UNREAD_KEY, Parsed, settle_nulls
 from kss.inputs.scalars import whole_if_exact
 
 _VISIBLE = re.compile(r"\S")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+# Half of a surrogate pair cannot be written out again. Go, and so kubectl, reads it as U+FFFD.
+_ESCAPE = re.compile(r"\\(\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<lone>ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 
 
 def looks_like_json(text: str) -> bool:
@@ -22,14 +25,23 @@ def looks_like_json(text: str) -> bool:
 
 def parse_json(text: str, name: str) -> Parsed:
     parsed = Parsed()
+    with_nulls: dict[int, dict[str, Any]] = {}
+    string_maps: set[int] = set()
 
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         fields = dict(pairs)
         if len(fields) < len(pairs):
-            parsed.warnings.append(f"{name}: the key {_most_repeated(pairs)!r} is repeated. The last one counts.")
+            parsed.repeats.append((name, _most_repeated(pairs)))
         fields.pop(UNREAD_KEY, None)
+        if None in fields.values():
+            with_nulls[id(fields)] = fields
+        # What a null means depends on the key above it, which is known only now.
+        if with_nulls and not STRING_MAPS.isdisjoint(fields):
+            string_maps.update(id(fields[key]) for key in STRING_MAPS if id(fields.get(key)) in with_nulls)
         return fields
 
+    if _SURROGATE_ESCAPE.search(text):
+        text = _ESCAPE.sub(lambda escape: r"\ufffd" if escape["lone"] else escape[0], text)
     decoder = json.JSONDecoder(object_pairs_hook=mapping, parse_float=_number, parse_constant=_not_finite)
     end, line, counted = 0, 1, 0
     try:
@@ -40,46 +52,36 @@ def parse_json(text: str, name: str) -> Parsed:
             parsed.values.append(value)
             parsed.lines[id(value)] = line
     except json.JSONDecodeError as error:
-        mend = "The file seems cut short." if error.pos >= len(text.rstrip()) else "Check commas, quotes and brackets."
         raise InputError(
-            f"{name}:{error.lineno}: not valid JSON: {error.msg} (column {error.colno}). {mend}"
+            f"{name}:{error.lineno}: not valid JSON: {error.msg} (column {error.colno}). {_mend(text, error.pos)}"
         ) from error
     except RecursionError as error:
         raise limits.NESTING.exceeded(name) from error
     except ValueError as error:
         raise InputError(f"{name}: {error}.") from error
-    _settle(parsed.values, name)
+    _check_nesting(parsed.values, name)
+    for identity, fields in with_nulls.items():
+        settle_nulls(fields, as_text=identity in string_maps)
     return parsed
 
 
-def _settle(documents: list[Any], name: str) -> None:
-    """Drop null fields, a level at a time, which also measures the nesting."""
-    level: list[Any] = [documents]
+def _mend(text: str, position: int) -> str:
+    if position >= len(text.rstrip()):
+        return "The file seems cut short."
+    if text.startswith(("//", "/*", "#"), position):
+        return "Remove the comment."
+    return "Check commas, quotes and brackets."
+
+
+def _check_nesting(documents: list[Any], name: str) -> None:
+    level = documents
     for _ in range(limits.NESTING.value + 1):
-        below = []
-        for collection in level:
-            if type(collection) is list:
-                below += [child for child in collection if type(child) is dict or type(child) is list]
-                continue
-            has_null = False
-            for key, child in collection.items():
-                if type(child) is str:
-                    if not child.isascii():
-                        collection[key] = _LONE_SURROGATE.sub("\ufffd", child)
-                elif type(child) is dict:
-                    below.append(child)
-                    if key in STRING_MAPS and None in child.values():
-                        child.update({label: "" for label, text in child.items() if text is None})
-                elif type(child) is list:
-                    below.append(child)
-                elif child is None:
-                    has_null = True
-            if has_null:
-                for key in [key for key, child in collection.items() if child is None]:
-                    del collection[key]
-        if not below:
+        mappings = [value for value in level if type(value) is dict]
+        lists = [value for value in level if type(value) is list]
+        if not (mappings or lists):
             return
-        level = below
+        children = chain.from_iterable(chain(map(dict.values, mappings), lists))
+        level = [value for value in children if type(value) is not str]
     raise limits.NESTING.exceeded(name)
 
 

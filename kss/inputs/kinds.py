@@ -5,12 +5,14 @@ from functools import lru_cache
 from kss.errors import suggest
 from kss.inputs.documents import metadata_of, name_of
 from kss.inputs.fields import note_misspelt_fields
-from kss.inputs.lint import TEMPLATE_ACTION, closest
+from kss.inputs.lint import TEMPLATE_ACTION
 from kss.inputs.owners import Identity, identity
 from kss.inputs.parsed import UNRENDERED
+from kss.inputs.spelling import closest
 from kss.inputs.workloads.expansion import EXPANDERS
 from kss.objects.documents import Document
 from kss.objects.notes import Notes
+from kss.objects.simon import SimonConfig
 
 POD, NODE = ("", "Pod"), ("", "Node")
 
@@ -77,6 +79,8 @@ def _check_kind(document: Document) -> None:
         raise document.source.at("kind").error(
             f"kss has no kind {document.kind!r}. {suggest(document.kind, _OWN_KINDS)}"
         )
+    if document.group == SimonConfig.API_GROUP and document.kind != SimonConfig.KIND:
+        raise document.source.at("kind").error(f"simon has no kind {document.kind!r}. Write {SimonConfig.KIND}.")
     is_near_own_group = "." not in document.group or document.group.startswith("kss.")
     if document.kind in _OWN_KINDS and document.group != _OWN_GROUP and is_near_own_group:
         raise document.source.at("apiVersion").error(

@@ -1,11 +1,12 @@
 """Warnings about manifests that are accepted but probably do not say what was meant."""
 
-import difflib
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
+from typing import Any
 
 from kss.inputs.parsed import UNRENDERED
+from kss.inputs.spelling import closest
 from kss.objects.constraints import (
     Affinity,
     NodeAffinityRules,
@@ -17,7 +18,7 @@ from kss.objects.constraints import (
     TopologySpreadConstraint,
 )
 from kss.objects.containers import Resources
-from kss.objects.documents import Source
+from kss.objects.documents import Source, models_in
 from kss.objects.gpu import (
     ALIBABA_COUNT,
     ALIBABA_INDEX,
@@ -75,6 +76,9 @@ _TINY_MEMORY = re.compile(r"([0-9.]+)(m?)")
 _HAMI_CARD_CHOICE = re.compile(r"nvidia\.com/(no)?use-gpu(type|uuid)")
 _PLACES_SHOWN = 3
 
+_Path = tuple[str | int, ...]
+_Problems = Iterator[tuple[_Path, str]]
+
 
 class Linter:
     """Looks over validated models. A slip that many objects repeat is reported for the first few."""
@@ -84,7 +88,9 @@ class Linter:
         self._places: dict[str, int] = {}
 
     def check(self, model: Model, source: Source) -> None:
-        for path, problem in _problems(model):
+        found: list[tuple[_Path, str]] = []
+        _collect(model, (), found)
+        for path, problem in found:
             count = self._places[problem] = self._places.get(problem, 0) + 1
             if count <= _PLACES_SHOWN:
                 self._notes.add(f"{source.at(*path)}: {problem}")
@@ -92,39 +98,82 @@ class Linter:
                 self._notes.add(f"In further objects too: {problem}")
 
 
-def _problems(model: Model) -> Iterator[tuple[tuple[str | int, ...], str]]:
-    for key in model.model_extra or ():
-        if problem := _stranger(type(model), key):
-            yield (), problem
-    if isinstance(model, Resources):
-        for field, resources in (("requests", model.requests), ("limits", model.limits)):
-            yield from (((field,), problem) for problem in _resource_problems(resources))
-        yield from (((), problem) for problem in _refused_requests(model))
-    elif isinstance(model, PodSpec):
-        if any(map(TEMPLATE_ACTION.search, model.node_selector.values())):
-            yield ("nodeSelector",), f"{UNRENDERED}."
-    elif isinstance(model, NodeManifest):
-        yield from (
-            (("metadata", "annotations"), f"{key!r} has no effect on a node. A NodeEvent adds or removes one.")
-            for key in (SUBMIT_TIME, DURATION)
-            if key in model.metadata.annotations
-        )
-    elif isinstance(model, NodeStatus):
-        for field, resources in (("capacity", model.capacity), ("allocatable", model.allocatable or {})):
-            yield from (((field,), problem) for problem in _resource_problems(resources))
-    elif isinstance(model, ObjectMeta):
-        yield from ((("annotations",), problem) for key in model.annotations if (problem := _annotation_problem(key)))
-        for key in filter(model.labels.__contains__, (SUBMIT_TIME, DURATION, HOURLY_COST)):
-            yield ("labels",), f"{key!r} has no effect as a label. Move it to annotations."
-    elif isinstance(model, Toleration) and not model.key and model.operator != "Exists":
-        yield (), "a toleration without a key needs `operator: Exists`. A cluster would refuse it."
-    for field, alias in _aliases(type(model)).items():
+def _collect(model: Model, path: _Path, found: list[tuple[_Path, str]]) -> None:
+    """This runs for every part of every pod, so what depends on the class alone is worked out once."""
+    kind = type(model)
+    for key in model.__pydantic_extra__ or ():
+        if problem := _stranger(kind, key):
+            found.append((path, problem))
+    rule, parts = _plan(kind)
+    if rule:
+        for below, problem in rule(model):
+            found.append((path + below, problem))
+    for field, alias in parts:
         value = getattr(model, field)
-        if isinstance(value, Model):
-            yield from (((alias, *path), problem) for path, problem in _problems(value))
-        elif type(value) is tuple and value and isinstance(value[0], Model):
+        if type(value) is tuple:
             for index, item in enumerate(value):
-                yield from (((alias, index, *path), problem) for path, problem in _problems(item))
+                if isinstance(item, Model):
+                    _collect(item, (*path, alias, index), found)
+        elif value is not None and isinstance(value, Model):
+            _collect(value, (*path, alias), found)
+
+
+@cache
+def _plan(model: type[Model]) -> tuple[Callable[[Any], _Problems] | None, list[tuple[str, str]]]:
+    """The rule for a class, and its fields that may hold models."""
+    rule = next((rule for kind, rule in _RULES.items() if issubclass(model, kind)), None)
+    fields = model.model_fields
+    return rule, [(name, alias) for name, alias in _aliases(model).items() if any(models_in(fields[name].annotation))]
+
+
+def _in_resources(resources: Resources) -> _Problems:
+    yield from _in_resource_list("requests", resources.requests)
+    yield from _in_resource_list("limits", resources.limits)
+    for name, request in resources.requests.items():
+        limit = resources.limits.get(name, request)
+        if limit != request and parse_quantity(request) > parse_quantity(limit):
+            yield (), f"the {name} request, {request}, is above its limit, {limit}. A cluster would refuse the pod."
+    gpus = resources.requests.get(NVIDIA_GPU) or resources.limits.get(NVIDIA_GPU)
+    if gpus and parse_quantity(gpus).denominator > 1:
+        yield (), f"{NVIDIA_GPU}: {gpus} is rounded up to whole GPUs. For a share, use the annotation {KAI_FRACTION}."
+
+
+def _in_pod_spec(spec: PodSpec) -> _Problems:
+    if any(map(TEMPLATE_ACTION.search, spec.node_selector.values())):
+        yield ("nodeSelector",), f"{UNRENDERED}."
+
+
+def _in_node(node: NodeManifest) -> _Problems:
+    for key in filter(node.metadata.annotations.__contains__, (SUBMIT_TIME, DURATION)):
+        yield ("metadata", "annotations"), f"{key!r} has no effect on a node. A NodeEvent adds or removes one."
+
+
+def _in_node_status(status: NodeStatus) -> _Problems:
+    yield from _in_resource_list("capacity", status.capacity)
+    yield from _in_resource_list("allocatable", status.allocatable or {})
+
+
+def _in_metadata(metadata: ObjectMeta) -> _Problems:
+    for problem in filter(None, map(_annotation_problem, metadata.annotations)):
+        yield ("annotations",), problem
+    for key in (SUBMIT_TIME, DURATION, HOURLY_COST):
+        if key in metadata.labels:
+            yield ("labels",), f"{key!r} has no effect as a label. Move it to annotations."
+
+
+def _in_toleration(toleration: Toleration) -> _Problems:
+    if not toleration.key and toleration.operator != "Exists":
+        yield (), "a toleration without a key needs `operator: Exists`. A cluster would refuse it."
+
+
+_RULES: dict[type[Model], Callable[[Any], _Problems]] = {
+    Resources: _in_resources,
+    PodSpec: _in_pod_spec,
+    NodeManifest: _in_node,
+    NodeStatus: _in_node_status,
+    ObjectMeta: _in_metadata,
+    Toleration: _in_toleration,
+}
 
 
 @cache
@@ -145,24 +194,13 @@ def _stranger(model: type[Model], key: str) -> str:
     return f"{ignored} The fields here are {', '.join(_aliases(model).values())}." if is_complete else ""
 
 
-def _resource_problems(resources: Mapping[str, str]) -> Iterator[str]:
-    for name in resources:
-        if problem := _resource_name_problem(name):
-            yield problem
+def _in_resource_list(field: str, resources: Mapping[str, str]) -> _Problems:
+    for problem in filter(None, map(_resource_name_problem, resources)):
+        yield (field,), problem
     tiny = _TINY_MEMORY.fullmatch(resources.get(MEMORY, ""))
     if tiny and 0 < parse_quantity(tiny[0]) < 2**17:
         unit = "thousandths of a byte" if tiny[2] else "bytes"
-        yield f"memory: {tiny[0]} is {tiny[1]} {unit}. Did you mean {tiny[1]}Mi?"
-
-
-def _refused_requests(resources: Resources) -> Iterator[str]:
-    for name, request in resources.requests.items():
-        limit = resources.limits.get(name, request)
-        if limit != request and parse_quantity(request) > parse_quantity(limit):
-            yield f"the {name} request, {request}, is above its limit, {limit}. A cluster would refuse the pod."
-    gpus = resources.requests.get(NVIDIA_GPU) or resources.limits.get(NVIDIA_GPU)
-    if gpus and parse_quantity(gpus).denominator > 1:
-        yield f"{NVIDIA_GPU}: {gpus} is rounded up to whole GPUs. For a share, use the annotation {KAI_FRACTION}."
+        yield (field,), f"memory: {tiny[0]} is {tiny[1]} {unit}. Did you mean {tiny[1]}Mi?"
 
 
 @lru_cache(maxsize=4096)
@@ -182,10 +220,3 @@ def _annotation_problem(key: str) -> str:
         return f"HAMi's {key} is not simulated, so any card may be chosen."
     meant = "" if key in _ANNOTATIONS else closest(key, _ANNOTATIONS, cutoff=0.85 if key.startswith("kss") else 0.92)
     return f"{key!r} has no effect. Did you mean {meant!r}?" if meant else ""
-
-
-def closest(name: str, known: Collection[str], cutoff: float) -> str:
-    """The known name that `name` is probably a slip for, or "". `cutoff` is the likeness needed, up to 1."""
-    by_lower = {each.lower(): each for each in known}
-    close = difflib.get_close_matches(name[:200].lower(), by_lower, n=1, cutoff=cutoff)
-    return by_lower[close[0]] if close else ""

@@ -13,10 +13,11 @@ from kss.inputs.claims import with_default_class
 from kss.inputs.formats import Trace
 from kss.inputs.gpu_groups import with_shared_devices
 from kss.inputs.kinds import NODE, POD, screen
-from kss.inputs.lint import Linter, closest
+from kss.inputs.lint import Linter
 from kss.inputs.manifests import FINISHED_PHASES, PodHead, PodReader, read_node
 from kss.inputs.owners import Identity, identity
 from kss.inputs.sources import Reader
+from kss.inputs.spelling import closest
 from kss.inputs.workloads.expansion import EXPANDERS, Controllers
 from kss.objects.documents import Document, Objects, Source
 from kss.objects.gangs.kinds import GANG_OBJECTS, gang_model

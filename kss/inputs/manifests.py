@@ -11,10 +11,9 @@ from kss.objects.documents import Document, Source, validate
 from kss.objects.model import Kind
 from kss.objects.node import Node, NodeManifest
 from kss.objects.notes import Notes
-from kss.objects.pod import Pod
+from kss.objects.pod import Pod, pod_from_parts
 from kss.objects.pod_spec import PodManifest, PodSpec, PodStatus
 from kss.objects.quantity import PODS
-from kss.objects.times import parse_timestamp
 
 FINISHED_PHASES = ("Succeeded", "Failed")
 
@@ -48,7 +47,7 @@ class PodReader:
 
     def read(self, head: PodHead, source: Source) -> Pod:
         self._linter.check(head, source)
-        metadata, status = head.metadata, head.status
+        metadata = head.metadata
         raw, node_name = _without_token_volume(head.spec), ""
         if isinstance(raw.get("nodeName"), str):
             node_name = raw.pop("nodeName")
@@ -61,11 +60,7 @@ class PodReader:
             if namespace is not None or spec.priority is None:
                 spec = self._admission.admit(spec, metadata.namespace, source)
             self._specs[key] = LabelKeys(spec)
-        pod = Pod.from_template(metadata, self._specs[key].spec_for(metadata.labels), source)
-        if not (node_name or status.start_time or status.nominated_node_name):
-            return pod
-        started = parse_timestamp(status.start_time) if status.start_time else None
-        return replace(pod, node_name=node_name, start_time=started, nominated_node=status.nominated_node_name)
+        return pod_from_parts(metadata, self._specs[key].spec_for(metadata.labels), source, head.status, node_name)
 
 
 def read_node(document: Document, linter: Linter, notes: Notes) -> Node:

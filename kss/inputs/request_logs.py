@@ -3,25 +3,28 @@
 from functools import partial
 
 from kss.inputs.formats import Trace, TraceFormat
+from kss.inputs.headed import note_misspelt_columns
 from kss.inputs.tables import has_header
 from kss.inputs.text import TextFile
 from kss.objects.documents import Document, Source
 from kss.objects.notes import Notes
 
 
-def _keep(files: list[TextFile], _notes: Notes) -> Trace:
+def _format(name: str, required: tuple[str, ...], optional: tuple[str, ...]) -> TraceFormat:
+    def keep(files: list[TextFile], notes: Notes) -> Trace:
+        for file in files:
+            note_misspelt_columns(file, required, optional, notes)
+        return Trace(documents=list(map(_document, files)))
+
+    return TraceFormat(name, partial(has_header, required=required), keep, required, optional)
+
+
+def _document(file: TextFile) -> Document:
     head = {"apiVersion": "kss.io/v1alpha1", "kind": "RequestTrace"}
-    return Trace(
-        documents=[
-            Document({**head, "metadata": {"name": file.name}, "text": file.text}, Source(file.name)) for file in files
-        ]
-    )
+    return Document({**head, "metadata": {"name": file.name}, "text": file.text}, Source(file.name))
 
 
-FORMATS = tuple(
-    TraceFormat(name, partial(has_header, required=columns), _keep, columns)
-    for name, columns in (
-        ("Alibaba 2026 GenAI requests", ("gmt_create", "predict_status", "exec_time_seconds")),
-        ("a request log", ("arrival_seconds",)),
-    )
+FORMATS = (
+    _format("Alibaba 2026 GenAI requests", ("gmt_create", "predict_status", "exec_time_seconds"), ("groupId",)),
+    _format("a request log", ("arrival_seconds",), ("service_seconds", "tenant")),
 )

@@ -126,14 +126,17 @@ def _trace_format(file: TextFile) -> TraceFormat | None:
 def _unknown_format(file: TextFile) -> InputError:
     from kss.inputs.tables import missing_columns
 
-    def lacking(trace_format: TraceFormat) -> list[str]:
-        return missing_columns(file, trace_format.columns)
+    def distance(trace_format: TraceFormat) -> tuple[float, int]:
+        required, optional = trace_format.required, trace_format.optional
+        present = len(optional) - len(missing_columns(file, optional))
+        return len(missing_columns(file, required)) / len(required), -present
 
-    nearest = min(
-        (each for each in _formats() if each.columns), key=lambda each: len(lacking(each)) / len(each.columns)
-    )
-    if len(lacking(nearest)) * 2 <= len(nearest.columns):
-        reason = f"the header is close to that of {nearest.name}, but lacks {', '.join(lacking(nearest))}"
+    nearest = min(_formats(), key=distance)
+    lacking = missing_columns(file, nearest.required)
+    if len(lacking) * 2 <= len(nearest.required):
+        reason = f"the header is close to that of {nearest.name}, but lacks {', '.join(lacking)}"
+    elif not file.text.strip():
+        reason = "the file is empty"
     else:
         reason = "it holds neither objects with apiVersion and kind, nor the header of a trace that kss knows"
     return _UnknownFormatError(f"{file.name}: {reason}.")

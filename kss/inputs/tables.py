@@ -10,7 +10,8 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
-from kss.errors import InputError, suggest
+from kss.errors import InputError
+from kss.inputs.spelling import closest
 from kss.inputs.text import TextFile
 
 T = TypeVar("T")
@@ -18,7 +19,9 @@ T = TypeVar("T")
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 20
 _HEADER_CHARACTERS = 20_000
+_SEPARATORS = re.compile(r"[\s_-]+")
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "none"})
+_EMPTY = "the cell is empty or marked as missing"
 _NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # No-break spaces and apostrophes group digits in many locales, and never mark decimals.
 _GROUPED_BY_SPACE = re.compile("[-+]?[0-9]{1,3}([ \u00a0\u202f'\u2019][0-9]{3})+([.,][0-9]+)?")
@@ -26,10 +29,11 @@ _GROUPED = {
     ".": re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?"),
     ",": re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?"),
 }
-_TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTALS?|Sum|SUM):?")
+_TOTAL = re.compile(r"(grand total|totals?|sum):?", re.IGNORECASE)
 _LARGEST = 2**53
 _EXACT_DIGITS = 15
 _PLAIN_DIGITS = re.compile("[0-9]+")
+_SHOWN_CHARACTERS = 60
 _CHUNK_ROWS = 10_000
 _CHUNK_CHARACTERS = 2**20
 _CELL_END = "\0"  # No text file holds one.
@@ -40,11 +44,20 @@ class _Header:
     line: int
     delimiter: str
     columns: tuple[str, ...]
+    """As written."""
+
+    @cached_property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(map(column_key, self.columns))
+
+    def besides(self, known: Collection[str]) -> list[str]:
+        keys = {"", *map(column_key, known)}
+        return [column for column in self.columns if column_key(column) not in keys]
 
 
-def column_name(text: str) -> str:
-    """The one spelling of a heading, whatever its case and spacing."""
-    return re.sub(r"[\s_-]+", "_", text.strip().lower())
+def column_key(heading: str) -> str:
+    """What the spellings of a heading share: `gpu_model`, `GPU Model` and `gpuModel` are one column."""
+    return _SEPARATORS.sub("", heading.lower())
 
 
 def has_header(file: TextFile, required: Collection[str]) -> bool:
@@ -60,19 +73,24 @@ def find_table(file: TextFile, required: Collection[str]) -> "Table | None":
 def headerless_table(file: TextFile, columns: Sequence[str]) -> "Table":
     """A table whose publisher documents the columns elsewhere."""
     first = file.text[:_HEADER_CHARACTERS].lstrip().partition("\n")[0]
-    return Table(file, _Header(0, max(_DELIMITERS, key=first.count), tuple(map(column_name, columns))))
+    return Table(file, _Header(0, max(_DELIMITERS, key=first.count), tuple(columns)))
 
 
 def missing_columns(file: TextFile, required: Collection[str]) -> list[str]:
     """The required columns that the closest heading row lacks."""
-    names = [column_name(name) for name in required]
-    lacking = ([name for name in names if name not in header.columns] for header in _headers(_top(file)))
-    return min(lacking, key=len, default=names)
+    lacking = ([name for name in required if column_key(name) not in header.keys] for header in _headers(_top(file)))
+    return min(lacking, key=len, default=list(required))
+
+
+def other_columns(file: TextFile, required: Collection[str]) -> list[str]:
+    """The headings beside the required ones, found without reading the rows."""
+    header = _find_header(file, required)
+    return [] if header is None else header.besides(required)
 
 
 def _find_header(file: TextFile, required: Collection[str]) -> _Header | None:
-    names = {column_name(name) for name in required}
-    return next((header for header in _headers(_top(file)) if names.issubset(header.columns)), None)
+    keys = set(map(column_key, required))
+    return next((header for header in _headers(_top(file)) if keys.issubset(header.keys)), None)
 
 
 def _top(file: TextFile) -> str:
@@ -83,7 +101,7 @@ def _top(file: TextFile) -> str:
 def _headers(top: str) -> list[_Header]:
     """Every reading of the first lines as a heading row. Each trace format asks in turn, hence the cache."""
     return [
-        _Header(number, delimiter, tuple(map(column_name, cells)))
+        _Header(number, delimiter, tuple(map(str.strip, cells)))
         for number, line in enumerate(top.split("\n", _HEADER_LINES)[:_HEADER_LINES], start=1)
         for delimiter in _DELIMITERS
         if delimiter in line or delimiter == ","
@@ -104,19 +122,18 @@ class Table:
         while chunk := list(islice(rows, _CHUNK_ROWS)):
             for column, cells in zip(packed, zip(*chunk, strict=True), strict=True):
                 column.append(_CELL_END.join(cells))
-        self._columns = dict(zip(header.columns, packed, strict=True))
-        if self._lines and _TOTAL.fullmatch(label := packed[0][-1].rpartition(_CELL_END)[2].strip()):
-            raise self.error(-1, self.columns[0], f"{label!r} looks like a row of totals. Remove or rename it")
+        self._columns = dict(zip(header.keys, packed, strict=True))
+        if self._lines:
+            self.refuse_totals(header.columns[0], packed[0][-1].rpartition(_CELL_END)[2].strip())
 
     def __len__(self) -> int:
         return len(self._lines)
 
     def __contains__(self, column: str) -> bool:
-        return column_name(column) in self._columns
+        return column_key(column) in self._columns
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self._header.columns
+    def columns_besides(self, known: Collection[str]) -> list[str]:
+        return self._header.besides(known)
 
     def line(self, row: int) -> int:
         return self._lines[row]
@@ -124,8 +141,12 @@ class Table:
     def error(self, row: int, column: str, problem: str) -> InputError:
         return InputError(f"{self.name}:{self.line(row)}: {column}: {problem}.")
 
+    def refuse_totals(self, column: str, last_cell: str) -> None:
+        if len(self) > 1 and _TOTAL.fullmatch(last_cell):
+            raise self.error(-1, column, f"{last_cell!r} looks like a row of totals. Remove or rename it")
+
     def parsed(self, column: str, parse: Callable[[str], T]) -> list[T]:
-        """Apply `parse` to each cell, or to "" where it is missing. A ValueError gains the cell's place."""
+        """Apply `parse` to each cell, or to "" where it is missing. A ValueError gains the cell and its place."""
         cells = self._cells(column)
         values = {}
         for cell in dict.fromkeys(cells):
@@ -133,7 +154,9 @@ class Table:
             try:
                 values[cell] = parse("" if text.lower() in _MISSING else text)
             except ValueError as error:
-                raise self.error(cells.index(cell), column, str(error)) from error
+                shown = repr(text[:_SHOWN_CHARACTERS])
+                problem = str(error) if shown in str(error) or not text else f"{shown}: {error}"
+                raise self.error(cells.index(cell), column, problem) from error
         return list(map(values.__getitem__, cells))
 
     def texts(self, column: str) -> list[str]:
@@ -145,7 +168,7 @@ class Table:
         """Texts that every row must have."""
         names = self.texts(column)
         if "" in names:
-            raise self.error(names.index(""), column, "the cell is empty. Fill it in or remove the row")
+            raise self.error(names.index(""), column, f"{_EMPTY}. Fill it in or remove the row")
         return names
 
     def numbers(self, column: str, minimum: float = 0) -> list[float]:
@@ -174,13 +197,15 @@ class Table:
         return self.parsed(column, lambda text: parse(text, minimum) if text or required else None)
 
     def _cells(self, column: str) -> list[str]:
-        name = column_name(column)
+        key = column_key(column)
         where = f"{self.name}:{self._header.line}"
-        if self.columns.count(name) > 1:
+        if self._header.keys.count(key) > 1:
             raise InputError(f"{where}: there are two columns named {column!r}. Remove or rename one.")
-        if name not in self._columns:
-            raise InputError(f"{where}: there is no column {column!r}. {suggest(name, self._columns)}")
-        return _CELL_END.join(self._columns[name]).split(_CELL_END) if self._lines else []
+        if key not in self._columns:
+            slip = closest(column, self._header.columns, cutoff=0.8)
+            mend = f"Did you mean it by {slip!r}?" if slip else "Add it."
+            raise InputError(f"{where}: there is no column {column!r}. {mend}")
+        return _CELL_END.join(self._columns[key]).split(_CELL_END) if self._lines else []
 
     def _rows(self, text: str) -> Iterator[list[str]]:
         header, width = self._header, len(self._header.columns)
@@ -217,19 +242,19 @@ class Table:
 
     def _number(self, text: str, minimum: float) -> float:
         if not text:
-            raise ValueError("the cell is empty or marked as missing. Fill in a number or remove the row")
+            raise ValueError(f"{_EMPTY}. Fill in a number or remove the row")
         number = float(text if text.isascii() and text.isdigit() else self._plain(text))
         if number < minimum:
             raise ValueError(f"{text!r} is below {minimum:g}. Correct it or remove the row")
         if number > _LARGEST:
-            raise ValueError(f"{text[:30]!r} is too large. Check the unit")
+            raise ValueError(f"{text[:_SHOWN_CHARACTERS]!r} is too large. Check the unit")
         return number
 
     def _plain(self, text: str) -> str:
         """A number as Python writes it."""
         readings = _readings(text)
         if not readings:
-            raise ValueError(f"{text[:60]!r} is not a number. Write digits only, without a unit")
+            raise ValueError(f"{text[:_SHOWN_CHARACTERS]!r} is not a number. Write digits only, without a unit")
         if len(set(readings.values())) == 1:
             return readings.popitem()[1]
         # With commas between cells, a point is a decimal point. Otherwise the other cells must settle it.
@@ -263,6 +288,7 @@ def _lines(text: str) -> Iterator[str]:
 
 def _readings(text: str) -> dict[str, str]:
     """What the text would mean under each decimal mark that makes sense of it."""
+    text = text.replace("\u2212", "-")  # Nordic locales write a true minus sign.
     if _GROUPED_BY_SPACE.fullmatch(text):
         text = re.sub(r"[^-+.,0-9]", "", text)
     readings = {}

@@ -20,7 +20,7 @@ from yaml.events import (
 
 from kss.errors import InputError
 from kss.inputs import limits
-from kss.inputs.parsed import STRING_MAPS, UNREAD_KEY, UNRENDERED, Parsed
+from kss.inputs.parsed import STRING_MAPS, UNREAD_KEY, UNRENDERED, Parsed, settle_nulls
 from kss.inputs.scalars import key_text, resolve
 
 _TAG = "tag:yaml.org,2002:"
@@ -103,7 +103,7 @@ class _Builder:
                     value = current
                     current, slot, anchor = outer.pop()
                     if nulls and nulls.pop(id(value), None) is not None:
-                        _settle_nulls(value, as_text=slot in STRING_MAPS)
+                        settle_nulls(value, as_text=slot in STRING_MAPS)
                     if anchor:
                         self._anchors[anchor] = value
                     if slot == UNREAD_KEY:
@@ -184,23 +184,13 @@ class _Builder:
     def _note_duplicate(self, key: str, mapping: dict[str, Any], event: Any) -> None:
         # Replacing a merged key is what merging is for.
         if id(mapping) not in self._merged_into:
-            hint = " Is a `---` missing between two objects?" if key == "kind" else ""
-            problem = f"the key {key!r} is repeated. The last one counts.{hint}"
-            self._parsed.warnings.append(f"{self._where(event)}: {problem}")
+            self._parsed.repeats.append((self._where(event), key))
 
 
 def _tagged(text: str, tag: str) -> Any:
     if tag == _TAG + "binary":
         return base64.b64decode(text).decode(errors="replace")
     return resolve(text) if tag in _TYPED_TAGS else text
-
-
-def _settle_nulls(mapping: dict[str, Any], *, as_text: bool) -> None:
-    for key in [key for key, value in mapping.items() if value is None]:
-        if as_text:
-            mapping[key] = ""
-        else:
-            del mapping[key]
 
 
 def _line(text: str, index: int) -> str:
@@ -222,6 +212,8 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> InputErr
         mend = "Replace the no-break spaces, which often come with text copied from a web page."
     elif line.startswith("```"):
         mend = "Remove the Markdown fence."
+    elif text.lstrip().startswith(("//", "/*")):
+        mend = "Remove the comment at the top: JSON has none, and YAML's start with #."
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         mend = "Resolve the merge conflict."
     else:

@@ -28,7 +28,9 @@ class Source:
 
     def at(self, *steps: str | int) -> "Source":
         """The place of a field or list item below this one."""
-        path = self.path + "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
+        path = self.path
+        for step in steps:
+            path += f"[{step}]" if isinstance(step, int) else f".{step}"
         return Source(self.file, self.line, path.removeprefix("."))
 
     def error(self, problem: str) -> InputError:
@@ -77,16 +79,16 @@ def _fields_at(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
     for index, step in enumerate(path):
         if isinstance(step, str) and step in fields:
-            inner = next(_models_in(fields[step].annotation), None)
+            inner = next(models_in(fields[step].annotation), None)
             return _fields_at(inner, path[index + 1 :]) if inner else []
     return list(fields)
 
 
-def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
+def models_in(annotation: object) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from models_in(argument)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,14 +1,14 @@
 """A pod as the scheduler sees it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from kss.objects.documents import Source
 from kss.objects.gpu import ALIBABA_INDEX, NO_GPU, GpuRequest, format_indices, gpu_request
 from kss.objects.keys import DURATION, SUBMIT_TIME, read_key
 from kss.objects.model import ObjectMeta, OwnerReference
-from kss.objects.pod_spec import PodManifest, PodSpec
+from kss.objects.pod_spec import PodManifest, PodSpec, PodStatus
 from kss.objects.quantity import CPU, MEMORY
 from kss.objects.times import format_timestamp, parse_duration, parse_timestamp
 
@@ -66,30 +66,11 @@ class Pod:
     @classmethod
     def from_template(cls, metadata: ObjectMeta, spec: PodSpec, source: Source) -> "Pod":
         """Read the GPU request and the times out of a pod's or a template's annotations."""
-        annotations, where = metadata.annotations, source.at("metadata", "annotations")
-        created = metadata.creation_timestamp
-        return cls(
-            metadata.name,
-            spec,
-            gpu_request(spec.requests, annotations, where),
-            metadata.namespace,
-            metadata.labels,
-            annotations,
-            submit_time=read_key(annotations, SUBMIT_TIME, parse_duration, where),
-            duration=read_key(annotations, DURATION, parse_duration, where),
-            owner=metadata.controller,
-            node_name=spec.node_name,
-            creation_time=parse_timestamp(created) if created else None,
-            terminating=metadata.deletion_timestamp is not None,
-        )
+        return pod_from_parts(metadata, spec, source)
 
     @classmethod
     def from_manifest(cls, manifest: PodManifest, source: Source) -> "Pod":
-        pod, status = cls.from_template(manifest.metadata, manifest.spec, source), manifest.status
-        if status is None or not (status.start_time or status.nominated_node_name):
-            return pod
-        started = parse_timestamp(status.start_time) if status.start_time else None
-        return replace(pod, start_time=started, nominated_node=status.nominated_node_name)
+        return pod_from_parts(manifest.metadata, manifest.spec, source, manifest.status)
 
     @property
     def key(self) -> str:
@@ -127,6 +108,30 @@ class Pod:
 
     def __repr__(self) -> str:
         return f"<Pod {self.key}>"
+
+
+def pod_from_parts(
+    metadata: ObjectMeta, spec: PodSpec, source: Source, status: PodStatus | None = None, node_name: str = ""
+) -> Pod:
+    """`node_name` stands in for the spec's, so that pods on different nodes can share one spec."""
+    annotations, where = metadata.annotations, source.at("metadata", "annotations")
+    created, started = metadata.creation_timestamp, status.start_time if status else None
+    return Pod(
+        metadata.name,
+        spec,
+        gpu_request(spec.requests, annotations, where),
+        metadata.namespace,
+        metadata.labels,
+        annotations,
+        submit_time=read_key(annotations, SUBMIT_TIME, parse_duration, where),
+        duration=read_key(annotations, DURATION, parse_duration, where),
+        owner=metadata.controller,
+        node_name=node_name or spec.node_name,
+        nominated_node=status.nominated_node_name if status else "",
+        creation_time=parse_timestamp(created) if created else None,
+        start_time=parse_timestamp(started) if started else None,
+        terminating=metadata.deletion_timestamp is not None,
+    )
 
 
 def _timestamp(seconds: float | None) -> str | None:

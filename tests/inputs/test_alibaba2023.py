@@ -1,12 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kss.errors import InputError
-from kss.inputs import alibaba2023, load
-from kss.inputs.text import TextFile
+from kss.inputs import load
 from kss.objects.gpu import GpuRequest
-from kss.objects.notes import Notes
 
 HEADER = (
     "name,cpu_milli,memory_mib,num_gpu,gpu_milli,gpu_spec,qos,pod_phase,creation_time,deletion_time,scheduled_time\n"
@@ -44,19 +40,6 @@ def test_pods(load_objects):
 def test_bad_rows(load_objects, text, message):
     with pytest.raises(InputError, match=message):
         load_objects(text)
-
-
-@given(
-    st.lists(
-        st.sampled_from(["", "0", "1", "1000", "-1", "1e99", "1,5", '"', "nan", "²", "x"]), min_size=10, max_size=10
-    )
-)
-def test_any_row_is_read_or_refused_with_its_line(cells):
-    try:
-        outcome = alibaba2023.FORMATS[1].read([TextFile("f", HEADER + ",".join(["a", *cells]))], Notes()).pods[0].name
-    except InputError as error:
-        outcome = str(error)[:4]
-    assert outcome in ("a", "f:2:")
 
 
 def test_a_list_without_times_says_so(load_objects):

@@ -67,3 +67,8 @@ def test_timed_annotations_become_submit_times_and_durations(load_objects):
         timed("a", creation="09:01:00", deletion="09:01:30"), timed("b", creation="09:00:00"), pod()
     ).pods
     assert [(each.submit_time, each.duration) for each in pods] == [(60, 30), (0, None), (None, None)]
+
+
+def test_a_misspelt_kind_is_not_passed_over(load_objects):
+    with pytest.raises(InputError, match="kind: simon has no kind 'config'"):
+        load_objects("apiVersion: simon/v1alpha1\nkind: config\nspec: {}")

@@ -17,6 +17,7 @@ def table(text):
         pytest.param("name\tcpu_milli\tshare\na\t12000\t0.5\nb\t1\t", id="tabs"),
         pytest.param("sep=;\nMy pods;;\n\nname;cpu_milli;share\na;12000;.5\nb;1;\n", id="title"),
         pytest.param("Share, CPU Milli ,NAME\n0.5, 12000 , a\nnan, 1, b\n", id="case, spaces and order"),
+        pytest.param("Name,cpuMilli,Share\na,12000,0.5\nb,1,\n", id="camel case"),
         pytest.param("name,cpu_milli,share,,\n\na,12000.0,5e-1,,\n,,,,\n# remark\nb,1.0,NaN\n", id="blanks and floats"),
         pytest.param('"name","cpu_milli","share"\n"a","12,000","0.5"\n"b","1",""\n', id="quotes and thousands"),
         pytest.param("name;cpu_milli;share\na;12.000;0,5\nb;1;\n", id="another cell shows the decimal mark"),
@@ -39,6 +40,7 @@ def test_a_spreadsheet_reads_like_a_clean_file(text):
         ("a;inf;1", "'inf' is not a number"),
         ("a;1e999;1", "too large"),
         ("a;-1;1", "'-1' is below 0"),
+        ("a;\u22121;1", "is below 0"),
         ("a;;1", "cpu_milli: the cell is empty"),
         ("a;1;1\nTotal;1;1", "f.csv:3: name: 'Total' looks like a row of totals"),
         ("a;1", "f.csv:2: the row has 2 cells, the header 3"),
@@ -58,6 +60,12 @@ def test_a_full_row_is_never_taken_for_a_remark():
 def test_a_repeated_column_is_refused():
     with pytest.raises(InputError, match="two columns named 'share'"):
         table("name,cpu_milli,share,Share\na,1,1,2").numbers("share")
+
+
+@pytest.mark.parametrize(("heading", "mend"), [("job_tpye", "Did you mean it by 'job_tpye'"), ("job_name", "Add it")])
+def test_a_missing_column_is_blamed_only_on_a_likely_slip(heading, mend):
+    with pytest.raises(InputError, match=f"f.csv:1: there is no column 'job_type'. {mend}"):
+        table(f"name,cpu_milli,share,{heading}\na,1,1,x").texts("job_type")
 
 
 def test_another_header_is_not_this_table():

@@ -77,10 +77,10 @@ def test_collections(text, want):
 @pytest.mark.parametrize(
     ("parse", "text", "where"), [(parse_yaml, "a: 1\na: 2", "f:2"), (parse_json, '{"a": 1, "a": 2}', "f")]
 )
-def test_the_last_duplicate_key_wins_with_a_warning(parse, text, where):
+def test_the_last_duplicate_key_wins_and_is_noted(parse, text, where):
     parsed = parse(text, "f")
     assert parsed.values == [{"a": 2}]
-    assert parsed.warnings == [f"{where}: the key 'a' is repeated. The last one counts."]
+    assert parsed.repeats == [(where, "a")]
 
 
 def test_json_follows_the_same_rules():
@@ -88,6 +88,14 @@ def test_json_follows_the_same_rules():
     parsed = parse_json(text, "f")
     assert parsed.values == [{"labels": {"master": ""}, "n": 3}, {"b": [{}]}]
     assert [parsed.lines[id(value)] for value in parsed.values] == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("written", "read_as"),
+    [(r"\ud83d\ude00", "\U0001f600"), (r"\ud83d!", "\ufffd!"), (r"\uDE00", "\ufffd"), (r"\\ud83d", r"\ud83d")],
+)
+def test_half_a_surrogate_pair_is_replaced_wherever_it_stands(written, read_as):
+    assert parse_json(f'{{"{written}": ["{written}"]}}', "f").values == [{read_as: [read_as]}]
 
 
 ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
@@ -113,6 +121,8 @@ MERGE_CHAIN = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: *a{n}, k{
         pytest.param(parse_yaml, "[" * 200_000, "KSS_MAX_NESTING", id="open brackets"),
         pytest.param(parse_json, "[" * 200_000, "KSS_MAX_NESTING", id="open brackets in JSON"),
         pytest.param(parse_json, "[" * 101 + "]" * 101, "KSS_MAX_NESTING", id="one level too deep"),
+        pytest.param(parse_json, '{\n// why\n"a": 1}', "f:2: .* Remove the comment", id="comment inside JSON"),
+        pytest.param(parse_yaml, '// why\n{\n"a": 1\n}', "Remove the comment", id="comment above JSON"),
         pytest.param(parse_json, '{"a": NaN}', "NaN is not a finite", id="NaN"),
         pytest.param(parse_json, '{\n"a": [1,', "f:2: .* cut short", id="truncated"),
     ],

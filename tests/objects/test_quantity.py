@@ -71,3 +71,15 @@ def test_parsers_give_a_number_or_a_value_error(text):
 
 def test_timestamps_count_their_zone():
     assert parse_timestamp("1970-01-01T01:00:10+01:00") == parse_timestamp("1970-01-01T00:00:10Z") == 10
+
+
+@given(st.integers(0, 10**12), st.integers(0, 6), st.sampled_from([("", 1), ("k", 1000), ("Gi", 2**30), ("E3", 1000)]))
+def test_any_decimal_quantity_is_exact(digits, places, unit):
+    whole, part = divmod(digits, 10**places)
+    assert parse_quantity(f"{whole}.{part:0{places}}{unit[0]}") * 10**places == digits * unit[1]
+
+
+@given(st.integers(0, 10**8))
+def test_any_duration_reads_back(seconds):
+    text = f"{seconds // 86400}d{seconds // 3600 % 24}h{seconds // 60 % 60}m{seconds % 60}s"
+    assert parse_duration(text) == parse_duration(seconds) == seconds

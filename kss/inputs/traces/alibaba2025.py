@@ -2,13 +2,14 @@
 
 from kss.inputs import limits
 from kss.inputs.formats import Trace
+from kss.inputs.headed import headed_format
 from kss.inputs.tables import Table
-from kss.inputs.traces.headed import headed_format
 from kss.inputs.traces.shapes import PodMaker, PodShape, gpu_amounts, unique_names
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
 
 _HEADER = ("instance_sn", "app_name", "gpu_request")
+_TIMES = ("creation_time", "scheduled_time", "deletion_time")
 _NOT_ENFORCED = {
     "rdma_request": "RDMA requests",
     "disk_request": "disk requests",
@@ -29,7 +30,7 @@ def _pods(table: Table) -> list[Pod]:
         PodShape(gpus, cores, memory, tenant=app, labels=(("app", app), ("role", role)))
         for gpus, cores, memory, app, role in zip(*requests, table.texts("app_name"), table.texts("role"), strict=True)
     )
-    times = (_whole_seconds(table, f"{event}_time") for event in ("creation", "scheduled", "deletion"))
+    times = (_whole_seconds(table, column) for column in _TIMES)
     maker = PodMaker(table)
     rows = zip(unique_names(table, "instance_sn"), shapes, *times, strict=True)
     for row, (name, shape, created, scheduled, deleted) in enumerate(rows):
@@ -56,4 +57,4 @@ def _note_unenforced(table: Table, notes: Notes) -> None:
         notes.add(f"{table.name}: only CPU, memory and GPU requests are enforced, not {', '.join(found)}.")
 
 
-INSTANCES = headed_format("Alibaba 2025 instances", _HEADER, _read)
+INSTANCES = headed_format("Alibaba 2025 instances", _HEADER, _read, _TIMES)

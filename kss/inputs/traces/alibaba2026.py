@@ -2,8 +2,8 @@
 
 from kss.inputs import limits
 from kss.inputs.formats import Trace
+from kss.inputs.headed import headed_format
 from kss.inputs.tables import Table
-from kss.inputs.traces.headed import headed_format
 from kss.inputs.traces.shapes import (
     AMPLE_MEMORY_GIB,
     NodeShape,
@@ -68,4 +68,4 @@ def _priority(job_type: str) -> int:
 
 
 NODES = headed_format("Alibaba 2026 spot nodes", ("node_name", "gpu_capacity_num", "cpu_num"), _read_nodes)
-JOBS = headed_format("Alibaba 2026 spot jobs", ("job_name", "gpu_request", "worker_num"), _read_jobs)
+JOBS = headed_format("Alibaba 2026 spot jobs", ("job_name", "gpu_request", "worker_num"), _read_jobs, ("duration",))

@@ -7,9 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_
 
 from kss.data import data_folder
 from kss.errors import InputError, suggest
-from kss.inputs.text import read_text
-from kss.inputs.yaml_text import parse_yaml
-from kss.objects.documents import Source, validate
+from kss.inputs.documents import read_settings
 from kss.objects.model import StrictModel
 from kss.objects.times import Duration
 
@@ -72,8 +70,4 @@ def load_mix(name: str | Path) -> Mix:
     path = built_in.get(str(name), Path(name))
     if not path.suffix and not path.exists():
         raise InputError(f"--mix: {str(name)!r} is neither a built-in mix nor a file. {suggest(str(name), built_in)}")
-    file = read_text(path)
-    documents = parse_yaml(file.text, file.name).values
-    if len(documents) != 1:
-        raise InputError(f"{file.name}: a mix is one YAML document, and this file has {len(documents)}.")
-    return validate(Mix, documents[0], Source(file.name))
+    return read_settings(path, "a mix").parse(Mix)

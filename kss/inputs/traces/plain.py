@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from kss.errors import InputError, suggest
 from kss.inputs import limits
 from kss.inputs.formats import Trace
+from kss.inputs.headed import headed_format
 from kss.inputs.tables import Table
-from kss.inputs.traces.headed import headed_format
 from kss.inputs.traces.shapes import (
     AMPLE_CORES,
     AMPLE_MEMORY_GIB,
@@ -110,9 +110,8 @@ def _nodes(table: Table, notes: Notes) -> list[Node]:
 
 
 def _note_unread_columns(table: Table, known: Sequence[str], notes: Notes) -> None:
-    for column in table.columns:
-        if column and column not in known:
-            notes.add(f"{table.name}: the column {column!r} is not read. {suggest(column, known)}")
+    for column in table.columns_besides(known):
+        notes.add(f"{table.name}: the column {column!r} is not read. {suggest(column, known)}")
 
 
 def _amounts(table: Table, column: str) -> list[float]:
@@ -147,10 +146,7 @@ def _seconds(table: Table, column: str) -> list[float | None]:
 def _duration(text: str) -> float | None:
     if clock := _CLOCK.fullmatch(text):
         text = "{}h{}m{}s".format(*clock.groups())
-    try:
-        return parse_duration(text) if text else None
-    except ValueError as error:
-        raise ValueError(f"{text[:60]!r}: {error}") from None
+    return parse_duration(text) if text else None
 
 
 def _flag(text: str) -> bool:
@@ -159,5 +155,9 @@ def _flag(text: str) -> bool:
     return _FLAGS[text.lower()]
 
 
-JOBS = headed_format("kss jobs", ("job", "gpus"), _read_jobs)
-NODES = headed_format("kss nodes", ("node", "gpus"), _read_nodes)
+def _optional(columns: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(column for column in columns[1:] if column != "gpus")
+
+
+JOBS = headed_format("kss jobs", ("job", "gpus"), _read_jobs, _optional(JOB_COLUMNS))
+NODES = headed_format("kss nodes", ("node", "gpus"), _read_nodes, _optional(NODE_COLUMNS))

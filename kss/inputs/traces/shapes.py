@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kss.inputs import limits
+from kss.inputs.formats import PODS_PER_NODE
 from kss.inputs.tables import Table
 from kss.objects import gpu
 from kss.objects.documents import Source, validate
@@ -19,7 +20,6 @@ from kss.objects.quantity import CPU, MEMORY, PODS, format_amount
 # For what a trace does not give: more than any pod asks, and far from overflowing a cluster's total.
 AMPLE_CORES = 10_000
 AMPLE_MEMORY_GIB = 16_384
-_PODS_PER_NODE = 1001
 _IMAGE = "registry.k8s.io/pause:3.10"
 
 
@@ -98,8 +98,8 @@ def make_nodes(table: Table, name_column: str, shapes: Sequence[NodeShape]) -> l
 
 def unique_names(table: Table, column: str) -> list[str]:
     names = table.names(column)
-    if len(names) > 1 and names[-1].lower() in ("total", "totals", "grand total", "sum"):
-        raise table.error(len(names) - 1, column, f"{names[-1]!r} looks like a row of totals. Remove or rename it")
+    if names:
+        table.refuse_totals(column, names[-1])
     if len(set(names)) < len(names):
         first: dict[str, int] = {}
         row = next(row for row, name in enumerate(names) if first.setdefault(name, row) != row)
@@ -119,7 +119,7 @@ def gpu_amounts(table: Table, column: str) -> list[float]:
 
 def _node(shape: NodeShape, source: Source) -> Node:
     limits.GPUS_PER_NODE.check(shape.gpus, source)
-    resources = _quantities(shape.cores, shape.memory_gib) | {PODS: str(_PODS_PER_NODE)}
+    resources = _quantities(shape.cores, shape.memory_gib) | {PODS: str(PODS_PER_NODE)}
     labels = {}
     if shape.gpus:
         resources[gpu.NVIDIA_GPU] = str(shape.gpus)

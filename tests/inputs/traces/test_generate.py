@@ -80,3 +80,17 @@ def test_bad_arguments(arguments, message):
 def test_a_bad_mix_names_the_field(mix):
     with pytest.raises(InputError, match=r"jobTypes\[1\].gpus: 1.5: write a share"):
         generate_trace(mix(MIX.replace("gpus: 4}", "gpus: 1.5}")))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(f"jobs: 1\n{MIX}", "the key 'jobs' is repeated"), (f"{MIX}---\n{MIX}", "has 2"), ("poisson", "'key: value'")],
+    ids=["repeated key", "two documents", "text"],
+)
+def test_a_mix_is_one_mapping(mix, text, message):
+    with pytest.raises(InputError, match=message):
+        generate_trace(mix(text))
+
+
+def test_empty_documents_around_a_mix_do_no_harm(mix):
+    assert generate_trace(mix(f"---\n---\n{MIX}---\n"), jobs=3).jobs == 3

@@ -1,15 +1,9 @@
-import contextlib
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from kss.errors import InputError
-from kss.inputs.text import TextFile
 from kss.inputs.traces import plain
 from kss.objects.gpu import GpuHardware, GpuRequest
 from kss.objects.jobs import Job, job_of, tenant_of
-from kss.objects.notes import Notes
 
 GIB = 2**30
 HEADER = ",".join(plain.JOB_COLUMNS)
@@ -62,7 +56,7 @@ def test_dates_share_an_origin_across_files(read):
 def test_doubtful_dates_are_not_guessed(read):
     (note,) = read(jobs="job,gpus,submit_time\na,1,46095.39").timing_notes
     assert "day numbers" in note.message
-    with pytest.raises(InputError, match=r"submit_time: .*like 2026-01-05"):
+    with pytest.raises(InputError, match=r"submit_time: '01/02/2026 09:30': .*like 2026-01-05"):
         read(jobs="job,gpus,submit_time\na,1,01/02/2026 09:30")
 
 
@@ -73,11 +67,6 @@ def test_nodes(read):
     assert (big.allocatable["cpu"], big.allocatable["memory"]) == (96000, 1024 * GIB)
     assert (bare.gpu.devices, bare.hourly_cost, bare.labels["kubernetes.io/hostname"]) == (0, None, "bare")
     assert any("1 node(s) give no cpus" in note.message for note in scenario.notes)
-
-
-def test_a_misspelt_column_is_not_ignored_in_silence(read):
-    notes = read(jobs="job,gpus,priorty\na,1,5").notes
-    assert any("'priorty' is not read. Did you mean 'priority'?" in note.message for note in notes)
 
 
 @pytest.mark.parametrize(
@@ -95,15 +84,3 @@ def test_a_misspelt_column_is_not_ignored_in_silence(read):
 def test_bad_rows(read, rows, message):
     with pytest.raises(InputError, match=message):
         read(jobs=f"job,gpus,duration,spread\n{rows}\n")
-
-
-CELLS = st.sampled_from(["", "0", "1", "3", "0.5", "-1", "1e15", "1e999", "1h", "x", "true", "2026-01-01", '"', "|"])
-
-
-@given(st.sampled_from([plain.JOB_COLUMNS, plain.NODE_COLUMNS]), st.dictionaries(st.integers(0, 10), CELLS, max_size=3))
-def test_any_row_is_read_or_clearly_refused(columns, cells):
-    row = ",".join(cells.get(index, "1") for index in range(len(columns)))
-    with contextlib.suppress(InputError):
-        reader = plain.JOBS if "job" in columns else plain.NODES
-        trace = reader.read([TextFile("any.csv", f"{','.join(columns)}\n{row}\n")], Notes())
-        assert trace.nodes or trace.pods
