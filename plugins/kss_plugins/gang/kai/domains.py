@@ -109,10 +109,8 @@ class DomainChoice:
             for domain in order[fits[order]].tolist():
                 yield level.name(domain), np.flatnonzero((level.domain_of == domain) & self._allowed)
 
-    def preference(self) -> Ints | None:
+    def preference(self) -> Ints:
         """By row, a rank from 0 to 10 that outweighs every score. The roomiest preferred domains have the highest."""
-        if not self._span.prefers:
-            return None
         level, order = self._span.hierarchy.levels[self._span.narrowest], self._orders[-1]
         order = order[level.totals(self._inside.astype(np.int64))[order] > 0]
         ranks = np.zeros(len(level.paths) + 1, np.int64)
