@@ -1,6 +1,7 @@
 """Several autoscaling scenarios side by side."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +30,18 @@ class ScenarioComparison(Result):
     """On the reading of the input. Each run has its own as well."""
 
     def all_notes(self) -> list[Note]:
-        return list(dict.fromkeys([*self.notes, *(note for run in self.runs for note in run.notes)]))
+        """Each note once. One that is not true of every run names its scenarios."""
+        noted_in: dict[Note, list[str]] = defaultdict(list)
+        for run in self.runs:
+            for note in run.notes:
+                noted_in[note].append(run.scenario)
+        of_runs = [
+            note
+            if len(names) == len(self.runs)
+            else Note(f"{'; '.join(dict.fromkeys(names))}: {note.message}", note.pods)
+            for note, names in noted_in.items()
+        ]
+        return list(dict.fromkeys([*self.notes, *of_runs]))
 
 
 class _Variant(NamedTuple):

@@ -1,6 +1,7 @@
 """An autoscaling run as a report with charts."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
@@ -26,7 +27,7 @@ def autoscale_page(result: AutoscaleResult) -> Page:
     sections = [
         Section("Summary", [Headlines(headlines), *texts, *run_tables(result)]),
         *(Section(each.name, list(_charts(each, n, label, x))) for n, each in enumerate(result.services, start=1)),
-        Section("Nodes", [LineChart("nodes", "Nodes and pending pods", label, "Count", lines)]),
+        Section("Nodes", [LineChart("nodes", "Nodes and pending pods", label, "Count", lines, counts=True)]),
     ]
     return Page("Autoscaling", describe_run(result), sections)
 
@@ -52,19 +53,22 @@ def time_axis(result: AutoscaleResult, times: list[float]) -> tuple[str, list[fl
 def _charts(service: ServiceResult, number: int, label: str, x: list[float]) -> Iterator[LineChart]:
     timeline, line = service.timeline, partial(Line, x=x)
 
-    def chart(name: str, title: str, unit: str, *lines: Line, caption: str = "") -> LineChart:
-        top = max((value or 0 for each in lines for value in each.y), default=0) or 1
-        return LineChart(f"service_{number}_{name}", title, label, unit, lines, caption, y_range=(0, 1.05 * top))
+    def chart(name: str, title: str, unit: str, *lines: Line, caption: str = "", counts: bool = False) -> LineChart:
+        # A picture is seen without its section's heading, so its title names the service.
+        drawn = LineChart(f"service_{number}_{name}", f"{title}: {service.name}", label, unit, lines, caption)
+        whole_run = (x[0], x[-1]) if len(x) > 1 else None
+        return replace(drawn, x_range=whole_run, y_range=(0, 1.05 * (drawn.highest() or 1)), counts=counts)
 
     offered = line("Offered", y=timeline.offered_per_second)
     capacity = line("Capacity of ready replicas", y=timeline.capacity_per_second, step=True)
     dropped = [line("Dropped", y=timeline.dropped_per_second)] if service.dropped else []
     yield chart("load", "Load against capacity", "Requests a second", offered, capacity, *dropped)
     wanted = line("Asked for", y=timeline.replicas, step=True, dashed=True)
-    yield chart("replicas", "Replicas", "Replicas", line("Ready", y=timeline.ready_replicas, step=True), wanted)
+    ready = line("Ready", y=timeline.ready_replicas, step=True)
+    yield chart("replicas", "Replicas", "Replicas", ready, wanted, counts=True)
     waits = line("Mean", y=timeline.mean_wait_seconds), line("Worst", y=timeline.worst_wait_seconds)
     yield chart("wait", "Wait in the queue", "Seconds", *waits, caption="Of completed requests, by time of arrival.")
-    yield chart("queue", "Queue depth", "Requests", line("Waiting", y=timeline.waiting))
+    yield chart("queue", "Queue depth", "Requests", line("Waiting", y=timeline.waiting), counts=True)
     if timeline.estimated_per_second:
         rates = (
             line("True", y=timeline.offered_per_second),

@@ -8,9 +8,11 @@ from plotly.offline import get_plotlyjs
 
 from kss.report.escape import printable
 from kss.report.interactive import plotly_figure
-from kss.report.page import Block, Chart, Page, Widget
+from kss.report.page import BarChart, Block, Chart, Page, Widget
 from kss.report.palette import Palette
 from kss.version import __version__
+
+_CHARACTERS_IN_HALF_A_PAGE = 100
 
 
 def render_html(page: Page) -> str:
@@ -28,11 +30,19 @@ def render_html(page: Page) -> str:
     return environment.get_template("page.html").render(
         page=page,
         runs_of_a_kind=_runs_of_a_kind,
+        crowded=_crowded,
         figures={chart.name: plotly_figure(chart, palette) for chart in charts},
         widgets=[block for block in page.blocks() if isinstance(block, Widget)],
         plotly=get_plotlyjs() if charts else "",
         version=__version__,
     )
+
+
+def _crowded(charts: Sequence[Chart]) -> bool:
+    """Whether some chart's legend or categories would leave it little room beside another."""
+    labels = [[series.name for series in chart.series] for chart in charts]
+    labels += [list(chart.categories) for chart in charts if isinstance(chart, BarChart)]
+    return any(sum(map(len, each)) > _CHARACTERS_IN_HALF_A_PAGE for each in labels)
 
 
 def _runs_of_a_kind(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:

@@ -11,6 +11,7 @@ from kss.report.palette import Palette
 
 Json = dict[str, Any]
 _HOVER = "%{y:,.4~r}"
+_MOST_TICKS = 8
 
 
 def plotly_figure(chart: Chart, palette: Palette) -> Json:
@@ -26,6 +27,8 @@ def plotly_figure(chart: Chart, palette: Palette) -> Json:
     x_axis |= {"type": "log" if chart.log_x else "linear", "hoverformat": ",.4~r"}
     if chart.log_x:
         x_axis["dtick"] = 1
+    if chart.counts and chart.highest() <= _MOST_TICKS:
+        y_axis["dtick"] = 1
     if chart.x_range:
         x_axis["range"] = [math.log10(end) for end in chart.x_range] if chart.log_x else chart.x_range
     return {"data": _lines(chart, palette), "layout": layout}
@@ -66,8 +69,8 @@ def _bars(chart: BarChart, palette: Palette) -> list[Json]:
 
 
 def _text(text: str) -> str:
-    """plotly.js reads tags and entities in every label."""
-    return html.escape(printable(text), quote=False)
+    """plotly.js reads tags and entities in every label, and TeX between dollar signs."""
+    return html.escape(printable(text), quote=False).replace("$", "&#36;")
 
 
 def _numbers(values: Iterable[float | None]) -> list[float | None]:

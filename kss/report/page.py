@@ -96,6 +96,11 @@ class LineChart:
     x_range: tuple[float, float] | None = None
     y_range: tuple[float, float] | None = None
     log_x: bool = False
+    counts: bool = False
+    """Whether the values count things, so that the axis shows no fractions."""
+
+    def highest(self) -> float:
+        return max((value or 0 for line in self.series for value in line.y), default=0)
 
 
 @dataclass(frozen=True)

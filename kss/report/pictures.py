@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from kss.files import replacing
 from kss.report.escape import printable
@@ -83,9 +83,12 @@ def _lines(axes: Axes, chart: LineChart, palette: Palette) -> list[Any]:
             linestyle="--" if line.dashed else "-",
             drawstyle="steps-post" if line.step else "default",
             marker="o" if len(line.x) == 1 else "",
+            zorder=3,  # Above the axis, which would hide a line that stays at zero.
         )
         if len(line.low):
             axes.fill_between(line.x, line.low, line.high, color=colour, alpha=0.16, linewidth=0)
+    if chart.counts:
+        axes.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     if chart.log_x:
         axes.set_xscale("log")
     axes.xaxis.set_major_formatter(FuncFormatter(_tick))

@@ -36,5 +36,5 @@ def _charts(comparison: ScenarioComparison, key: tuple[str, str], index: int) ->
                 label, x = time_axis(longest, run.timeline.seconds)
                 replicas.append(Line(name, x, service.timeline.ready_replicas, step=True))
                 waits.append(Line(name, x, service.timeline.worst_wait_seconds))
-    yield LineChart(f"service_{index}_replicas", "Ready replicas", label, "Replicas", replicas)
-    yield LineChart(f"service_{index}_wait", "Worst wait in the queue", label, "Seconds", waits)
+    yield LineChart(f"service_{index}_replicas", f"Ready replicas: {key[1]}", label, "Replicas", replicas, counts=True)
+    yield LineChart(f"service_{index}_wait", f"Worst wait in the queue: {key[1]}", label, "Seconds", waits)

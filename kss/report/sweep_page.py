@@ -25,11 +25,14 @@ def sweep_page(result: SweepResult, figures: Sequence[FigureSpec] = ()) -> Page:
     layout = Layout(result)
     failures = [(run.workload, run.policy, str(run.seed), run.error) for run in result.failures]
     failed = Table([Column("Workload"), Column("Policy"), Column("Seed"), Column("Why")], failures)
+    drawn = [_figure(layout, figure) for figure in figures or _usual_figures(layout)]
+    if not figures:
+        drawn = [block for block in drawn if not isinstance(block, Text)]  # Nobody asked for those that are missing.
     sections = [
         Section("Failed runs", [failed] if failures else []),
         Section("Warnings", [Text(note.message, warning=True) for note in result.notes]),
-        Section("Figures", [_figure(layout, figure) for figure in figures or _usual_figures(layout)]),
-        *(Section(METRICS[metric].title, list(layout.tables(metric))) for metric in layout.metrics),
+        Section("Figures", drawn),
+        *(Section(METRICS[metric].title, list(layout.tables(metric, "Mean"))) for metric in layout.metrics),
     ]
     return Page(result.title, layout.headline(), [section for section in sections if section.blocks])
 
@@ -117,7 +120,9 @@ def _curve(figure: FigureSpec, workload: str, runs: dict[str, list[Run]]) -> Blo
             low, high = ([each.mean + sign * (each.ci95 or 0) for each in means] for sign in (-1, 1))
             lines.append(Line(policy, percents, [each.mean for each in means], low, high))
     if not lines:
-        return _missing(figure, f"it needs fills with a load above {figure.from_percent}%.")
+        return _missing(
+            figure, f"it needs a --load, and a demand of {figure.from_percent}% or more that every seed reaches."
+        )
     title = figure.title or f"{_CURVES[metric].partition(' (')[0]}: {workload}"
     caption = "Bands are 95% confidence intervals over seeds." if max(map(len, runs.values())) > 1 else ""
     return LineChart(figure.name, title, "Arrived GPU demand (% of capacity)", _CURVES[metric], lines, caption)

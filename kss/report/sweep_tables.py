@@ -82,15 +82,15 @@ class Layout:
         ending = f" {failed:,} failed, and no mean counts them." if failed else ""
         return f"{counted(len(runs), self.result.mode)}: {', '.join(parts)}.{ending}"
 
-    def tables(self, metric: str) -> Iterator[Table]:
+    def tables(self, metric: str, title: str) -> Iterator[Table]:
         """One metric in every case: the means, then the differences from the baseline."""
         across = {self.name(case): (case, metric) for case in self.cases}
-        return self._tables(METRICS[metric].title, "Workload", across, len(self.policies) > len(self.cases))
+        return self._tables(title, "Workload", across, len(self.policies) > len(self.cases))
 
     def overview(self) -> Iterator[Table]:
         """Every metric if there is one case, else the chief metric."""
         if len(self.cases) > 1:
-            return (table for metric in self.metrics[:1] for table in self.tables(metric))
+            return (table for metric in self.metrics[:1] for table in self.tables(metric, METRICS[metric].title))
         case = self.cases[0]
         across = {METRICS[metric].title: (case, metric) for metric in self.metrics}
         return self._tables(self.name(case), "Measure", across, len(self.policies) > len(across))

@@ -140,6 +140,14 @@ def test_long_scenario_names_are_shortened(cli, write, scenarios, first_cells):
     assert all(option in shown for each in scenarios for option in options if option in each)
 
 
+def test_a_warning_names_the_scenario_that_it_is_about(cli, write):
+    machine = node()
+    machine["metadata"]["annotations"] = {"kss.io/when": "nodes=one"}
+    simulation = manifest(OWN, "Simulation", duration="1m", options={"nodes": ["one", "zero"]})
+    path = write(machine, deployment(1), simulation, model(), traffic((0, 1)))
+    assert "warning: nodes=zero: Still pending at the end" in cli("compare", "-f", path, "--scenario", "nodes=*").err
+
+
 def test_node_autoscalers_work_in_replay(cli, write):
     jobs = deployment(2, annotations={"kss.io/duration": "100"})
     pool = manifest("karpenter.sh/v1", "NodePool", template={})

@@ -124,7 +124,8 @@ def _charts(runs: Sequence[ReplayRun], clock: TimeUnit) -> Iterator[Chart]:
     yield LineChart(
         "utilization", "GPU utilization", x_label, "% of GPUs allocated", over_time(_utilization), y_range=(0, 103)
     )
-    yield LineChart("queue_depth", "Queue depth", x_label, "Jobs waiting", over_time(lambda line: line.waiting_jobs))
+    waiting = over_time(lambda line: line.waiting_jobs)
+    yield LineChart("queue_depth", "Queue depth", x_label, "Jobs waiting", waiting, counts=True)
 
     unit = TimeUnit.suiting(seconds for run in runs for seconds in run.latency_percentiles_seconds)
     latencies = [
@@ -143,7 +144,8 @@ def _charts(runs: Sequence[ReplayRun], clock: TimeUnit) -> Iterator[Chart]:
     else:
         costs = [run.summary.allocated_gpu_seconds / HOUR for run in runs]
         unit_of_cost, caption = "GPU-hours", "In GPU time, as no job ran on a node with a price."
-    yield BarChart("cost", "Cost of the jobs", unit_of_cost, names, [Bars(unit_of_cost, costs)], caption, show=number())
+    show = number(0 if max(costs) >= 1000 else 2)
+    yield BarChart("cost", "Cost of the jobs", unit_of_cost, names, [Bars(unit_of_cost, costs)], caption, show=show)
 
 
 def _utilization(timeline: Timeline) -> list[float]:
