@@ -5,9 +5,8 @@ from functools import lru_cache
 from kss.errors import suggest
 from kss.inputs.documents import metadata_of, name_of
 from kss.inputs.fields import note_misspelt_fields
-from kss.inputs.lint import TEMPLATE_ACTION
 from kss.inputs.owners import Identity, identity
-from kss.inputs.parsed import UNRENDERED
+from kss.inputs.parsed import PLACEHOLDER, UNRENDERED
 from kss.inputs.spelling import closest
 from kss.inputs.workloads.expansion import EXPANDERS
 from kss.objects.documents import Document
@@ -49,7 +48,7 @@ def screen(document: Document, seen: dict[Identity, Document], notes: Notes) -> 
     is_scheduled = kind in (POD, NODE) or kind in EXPANDERS
     if is_scheduled and not name_of(document):
         document = _with_generated_name(document, seen)
-    if is_scheduled and TEMPLATE_ACTION.search(name_of(document)):
+    if is_scheduled and PLACEHOLDER.search(name_of(document)):
         raise document.source.at("metadata", "name").error(f"{UNRENDERED}.")
     if not is_scheduled:
         note_misspelt_fields(document, notes)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from kss.inputs.parsed import UNRENDERED
+from kss.inputs.parsed import PLACEHOLDER, UNRENDERED
 from kss.inputs.spelling import closest
 from kss.objects.constraints import (
     Affinity,
@@ -70,8 +70,6 @@ _ANNOTATIONS = (
     ALIBABA_COUNT, ALIBABA_MILLI, ALIBABA_MODEL, ALIBABA_INDEX,
     "kss.io/gpu-topology", "kss.io/nic-bandwidth", "kss.io/communication-share",
 )  # fmt: skip
-TEMPLATE_ACTION = re.compile(r"\{\{-?\s*(\$?\.[A-Z]|include |template )")
-"""Helm's, as they survive inside quotes."""
 _TINY_MEMORY = re.compile(r"([0-9.]+)(m?)")
 _HAMI_CARD_CHOICE = re.compile(r"nvidia\.com/(no)?use-gpu(type|uuid)")
 _PLACES_SHOWN = 3
@@ -139,7 +137,7 @@ def _in_resources(resources: Resources) -> _Problems:
 
 
 def _in_pod_spec(spec: PodSpec) -> _Problems:
-    if any(map(TEMPLATE_ACTION.search, spec.node_selector.values())):
+    if any(map(PLACEHOLDER.search, spec.node_selector.values())):
         yield ("nodeSelector",), f"{UNRENDERED}."
 
 

@@ -1,11 +1,14 @@
 """What the YAML and JSON parsers return, and the rules that they share."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 # In these maps of strings the API server reads a null as "". Anywhere else a null field is an absent one.
 STRING_MAPS = frozenset({"labels", "annotations", "nodeSelector", "matchLabels"})
 UNRENDERED = "this is a template that was never rendered. Pass what `helm template` (or your own tool) prints"
+PLACEHOLDER = re.compile(r"\{\{|\$[{(]\w")
+"""What Helm, Jinja, envsubst or Kustomize would replace. Look for it only where a cluster refuses such text."""
 # Half of a dump can be this bookkeeping, which nothing in scheduling reads.
 UNREAD_KEY = "managedFields"
 

@@ -17,6 +17,7 @@ from kss.objects.notes import Notes
 _MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv")
 _MANIFEST_KEY = re.compile(r"""\b(apiVersion|kind)["']?\s*:""")
+_KUBECTL_TABLE = re.compile(r"\s*(NAMESPACE +)?NAME +[A-Z]")
 _SNIFFED_CHARACTERS = 4096
 
 
@@ -137,6 +138,8 @@ def _unknown_format(file: TextFile) -> InputError:
         reason = f"the header is close to that of {nearest.name}, but lacks {', '.join(lacking)}"
     elif not file.text.strip():
         reason = "the file is empty"
+    elif _KUBECTL_TABLE.match(file.text):
+        reason = "this is kubectl's table, which leaves out what scheduling needs. Add `-o yaml` to `kubectl get`"
     else:
         reason = "it holds neither objects with apiVersion and kind, nor the header of a trace that kss knows"
     return _UnknownFormatError(f"{file.name}: {reason}.")

@@ -25,7 +25,7 @@ from kss.inputs.scalars import key_text, resolve
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
-_TEMPLATE_ACTION = re.compile(r"""^[^#"'\n]*\{\{""", re.MULTILINE)
+_TEMPLATE_ACTION = re.compile(r"""^[^#"'\n]*\{[{%]""", re.MULTILINE)
 
 # What the innermost open collection expects next, when that is not the value of an ordinary key.
 _ITEM, _KEY, _MERGED = object(), object(), object()

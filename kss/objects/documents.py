@@ -66,6 +66,8 @@ def _describe(model: type[BaseModel], details: ErrorDetails, source: Source) -> 
             return f"{place}: unknown field. {advice}"
         case "string_type" if isinstance(value, int | float):
             return f"{place}: found {found.lower()} where text is needed. Put the value in quotes."
+        case "literal_error" if isinstance(value, str) and value == details["ctx"]["expected"]:
+            return f"{place}: found {found} where a number is needed. Remove the quotes."
         case "tuple_type" | "list_type":
             return f"{place}: found {found} where a list is needed. Start each item with '- '."
         case "model_type" | "dict_type":

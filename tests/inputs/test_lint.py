@@ -81,6 +81,7 @@ NOT_READY = "{apiVersion: v1, kind: Node, metadata: {name: a}, status: {conditio
         (_asking(requests={"cpu": 2}, limits={"cpu": "1500m"}), "the cpu request, 2, is above its limit, 1500m"),
         (_asking(limits={"nvidia.com/gpu": 0.5}), "0.5 is rounded up to whole GPUs"),
         (samples.pod(nodeSelector={"pool": "{{ .Values.pool }}"}), "nodeSelector: this is a template"),
+        (samples.pod(nodeSelector={"pool": "${POOL}"}), "nodeSelector: this is a template"),
         (samples.pod(metadata={"annotations": {"kss.io/jobsize": "2"}}), "Did you mean 'kss.io/job-size'?"),
         (samples.node() | {"metadata": {"name": "a", "annotations": {"kss.io/duration": "5"}}}, "no effect on a node"),
         (NOT_READY, "'a' is not Ready, but takes pods"),
@@ -92,9 +93,10 @@ def test_a_slip_that_would_change_the_result_draws_a_warning(load_objects, given
     assert warning in samples.notes(load_objects(given))
 
 
-def test_a_template_is_refused_even_in_quotes(load_objects):
+@pytest.mark.parametrize("name", ["{{ .Release.Name }}-web", "{{ name }}", "web-${USER}", "$(NAME)"])
+def test_a_template_is_refused_even_in_quotes(load_objects, name):
     with pytest.raises(InputError, match=r"metadata\.name: .* never rendered"):
-        load_objects(samples.pod("{{ .Release.Name }}-web"))
+        load_objects(samples.pod(name))
 
 
 def test_a_workload_hands_its_job_annotations_to_its_pods(load_objects):

@@ -110,6 +110,7 @@ MERGE_CHAIN = "a0: &a0 {x: 1}\n" + "".join(f"a{n + 1}: &a{n + 1} {{<<: *a{n}, k{
         pytest.param(parse_yaml, "a:\u00a01\nb: 2", "no-break spaces", id="no-break space"),
         pytest.param(parse_yaml, "a: 1\n b: 2", "f:2: not valid YAML", id="indentation"),
         pytest.param(parse_yaml, "a: 1\nb: {{ .Values.b }}", "f:2: .* never rendered", id="template value"),
+        pytest.param(parse_yaml, "{% if on %}\na: 1", "f:1: .* never rendered", id="Jinja"),
         pytest.param(parse_yaml, "{{- if .Values.on }}\na: 1", "f:1: .* never rendered", id="template action"),
         pytest.param(parse_yaml, "a: 1\nb: .inf", "f:2: .inf is not a finite", id="infinity"),
         pytest.param(parse_yaml, "a: &a [*a]", r"alias \*a", id="a collection that holds itself"),

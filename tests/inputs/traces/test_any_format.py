@@ -106,6 +106,7 @@ def test_a_misspelt_optional_column_draws_one_warning(read, sample, column, slip
     [
         ("name,gpus,hourly_cost\na,8,40", "close to that of kss nodes, but lacks node"),
         ("name,gpus,duration\na,8,40", "close to that of kss jobs, but lacks job"),
+        ("NAME   STATUS   AGE\na      Ready    1d", "Add `-o yaml` to `kubectl get`"),
         ("\n", "the file is empty"),
     ],
 )

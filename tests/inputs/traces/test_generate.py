@@ -92,5 +92,10 @@ def test_a_mix_is_one_mapping(mix, text, message):
         generate_trace(mix(text))
 
 
+def test_a_quoted_version_is_told_to_lose_its_quotes(mix):
+    with pytest.raises(InputError, match=r"schemaVersion: found '1' .* Remove the quotes"):
+        generate_trace(mix(MIX.replace("schemaVersion: 1", "schemaVersion: '1'")))
+
+
 def test_empty_documents_around_a_mix_do_no_harm(mix):
     assert generate_trace(mix(f"---\n---\n{MIX}---\n"), jobs=3).jobs == 3
