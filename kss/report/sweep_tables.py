@@ -27,7 +27,7 @@ METRICS = {
     "meanLatencySeconds": Metric("Mean latency (s)", "low", 1),
     "p95LatencySeconds": Metric("p95 latency (s)", "low", 1),
     "gpuUtilization": Metric("GPU utilization", "high", 3),
-    "jainFairness": Metric("Fairness", "high", 3),
+    "jainFairness": Metric("Jain fairness", "high", 3),
     "totalCost": Metric("Cost", "low"),
     "neverStartedJobs": Metric("Never started", "low", 1),
 }
@@ -103,8 +103,8 @@ class Layout:
             for name, (case, metric) in lines.items():
                 estimates = (self.estimate(case, policy, metric, paired=paired) for policy in policies)
                 rows.append([name, *(_text(each, METRICS[metric].digits, signed=paired) for each in estimates)])
-            (first, *titles), *rows = zip(*rows, strict=True) if policies_down else rows
-            return Table([Column(str(first)), *(Column(str(each), str) for each in titles)], rows, title, caption)
+            (first, *titles), *body = zip(*rows, strict=True) if policies_down else rows
+            return Table([Column(str(first)), *(Column(str(each), str) for each in titles)], body, title, caption)
 
         if not lines:
             return

@@ -18,7 +18,7 @@ _MOST_GROUPS = 8
 _MEANINGS = (
     ("GPU utilization", "Allocated GPU time, over capacity times makespan."),
     ("Wait, latency", "From a job's submission to its start, and to its finish. A gang or spread job counts once."),
-    ("Fairness", "Jain's index over the latencies of finished jobs: 1 if all are equal."),
+    ("Jain fairness", "Jain's index over the latencies of finished jobs: 1 if all are equal."),
     ("Makespan", "From the first submission to the last finish, or to the end of the window."),
     ("Stranded", "GPU time that lay idle while at least one job waited."),
     ("Cost", "What the jobs pay: each pod's part of its node's GPUs (or else CPUs), at the node's price."),
@@ -80,7 +80,7 @@ def _measures(runs: Sequence[ReplayRun]) -> list[Measure[ReplayRun]]:
         time("Mean wait", lambda run: run.summary.mean_wait_seconds),
         time("Mean latency", lambda run: run.summary.mean_latency_seconds, "Lowest mean latency"),
         time("p95 latency", lambda run: run.summary.p95_latency_seconds),
-        Measure(Column("Fairness", number(3), "high"), lambda run: run.summary.jain_fairness, "Fairest"),
+        Measure(Column("Jain fairness", number(3), "high"), lambda run: run.summary.jain_fairness, "Fairest"),
         time("Makespan", lambda run: run.summary.makespan_seconds),
     ]
     if any(run.summary.total_cost for run in runs):

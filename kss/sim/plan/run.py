@@ -47,7 +47,9 @@ def plan(
         scheduler.notes.add(note.message)
     _note_what_is_ignored(scenario, scheduler.notes)
     if (pending := fill.set_pending_aside()) and (unit or lose):
-        scheduler.notes.add("Some pods are pending already, and the answers leave them out.", *pending)
+        scheduler.notes.add(
+            "Some pods are pending already, and the answers leave them out. `kss apply` says why.", *pending
+        )
     resilience = [lose_each(scheduler, each) for each in dict.fromkeys([lose] if isinstance(lose, str) else lose)]
     copies = count_copies(fill, unit, max_copies) if unit else None
     result = PlanResult(

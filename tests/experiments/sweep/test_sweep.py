@@ -56,6 +56,20 @@ def test_a_file_of_replays_with_a_flag_on_top(cli):
     assert "Reused 2 saved" in shown.err
 
 
+def test_a_sweep_of_one_case_shows_every_main_metric(cli):
+    shown = cli(*SWEEP, "--workload", "mixed.yaml", "--policy", "fifo,priority", "--mode", "replay").out
+    assert all(shown.count(title) == 2 for title in ("Mean latency (s)", "GPU utilization", "Jain fairness"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["--out", "nodes.yaml"], "cannot save runs there"), (["--arg", "Lookahead.gapWeight=["], "not YAML values")],
+)
+def test_a_bad_flag_is_named(cli, flags, message):
+    refused = cli(*SWEEP, "--workload", "mixed.yaml", *flags)
+    assert (refused.code, message in refused.err) == (2, True)
+
+
 def test_runs_that_raise_or_die_do_not_sink_the_rest(cli, write_plugin):
     write_plugin("self.args.step == 1 and os._exit(7); 1 / (self.args.step - 2)")
     flags = "--workload shares.yaml --plugin fullest.py --policy Fullest --policy fgd --arg Fullest.step=1,2,100"
