@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 OLDEST_PYTHON = (3, 11)
+NEWEST_PINNED_PYTHON = (3, 14)  # For a later one the pinned versions have no wheels, and would be compiled.
 
 
 def prepare(with_tools: bool) -> None:
@@ -28,8 +29,9 @@ def prepare(with_tools: bool) -> None:
     print(f"Installing into {ENVIRONMENT} ...", file=sys.stderr)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     target = ".[dev]" if with_tools else "."
+    pins = ["--constraint", "constraints.txt"] if sys.version_info[:2] <= NEWEST_PINNED_PYTHON else []
     for arguments in (
-        ["pip", "install", "--quiet", "--constraint", "constraints.txt", "--editable", target],
+        ["pip", "install", "--quiet", "--prefer-binary", *pins, "--editable", target],
         ["compileall", "-q", "kss", "plugins/kss_plugins"],
     ):
         if subprocess.call([PROGRAMS / "python", "-m", *arguments], cwd=ROOT, stdout=sys.stderr):

@@ -73,7 +73,9 @@ Load = Annotated[
     ),
 ]
 Output = Annotated[Format, typer.Option("-o", "--output", help="How to print the result.")]
-OutFolder = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="A folder for result files.")]
+OutFolder = Annotated[
+    Path | None, typer.Option("--out", metavar="DIR", file_okay=False, help="A folder for result files.")
+]
 Context = Annotated[
     str | None, typer.Option("--context", metavar="NAME", help="Also copy this live cluster's state, read-only.")
 ]

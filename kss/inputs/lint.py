@@ -8,14 +8,7 @@ from typing import Any
 from kss.inputs.parsed import PLACEHOLDER, UNRENDERED
 from kss.inputs.spelling import closest
 from kss.objects.constraints import (
-    Affinity,
-    NodeAffinityRules,
-    PodAffinityRules,
-    PodAffinityTerm,
-    PreferredNodeTerm,
-    PreferredPodTerm,
     Toleration,
-    TopologySpreadConstraint,
 )
 from kss.objects.containers import Resources
 from kss.objects.documents import Source, models_in
@@ -30,24 +23,19 @@ from kss.objects.gpu import (
 )
 from kss.objects.jobs import JOB, JOB_SIZE, TENANT
 from kss.objects.keys import CREATION_TIME, DELETION_TIME, DURATION, HOURLY_COST, SUBMIT_TIME
-from kss.objects.model import Model, ObjectMeta
+from kss.objects.model import CompleteModel, Model, ObjectMeta
 from kss.objects.node import NodeManifest, NodeStatus
 from kss.objects.notes import Notes
-from kss.objects.pod_spec import PodSpec, PodStatus, PodTemplate
+from kss.objects.pod_spec import PodSpec, PodStatus
 from kss.objects.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, parse_quantity
-from kss.objects.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
 
 # Real fields that kss does not model, and that would pass for a slip or a misplaced field.
 _UNMODELLED = frozenset({
     "ephemeralContainers", "hostname", "hostnameOverride", "generation", "resourceVersion", "name", "status",
     "volumeMounts", "volumeDevices", "resizePolicy", "restartPolicyRules", "restartPolicy", "hostIPC", "hostIP",
     "claims", "templateGeneration", "runtimeHandlers", "completionTime", "markUnschedulable", "displayName",
+    "schedulingBackoff",
 })  # fmt: skip
-# kss models every field of these, so any stranger in them is a mistake.
-_COMPLETE_MODELS = (
-    Resources, Toleration, Affinity, NodeAffinityRules, PreferredNodeTerm, PodAffinityRules, PodAffinityTerm,
-    PreferredPodTerm, TopologySpreadConstraint, LabelSelector, NodeSelector, NodeSelectorTerm, Requirement, PodTemplate,
-)  # fmt: skip
 _HOMES = {
     **dict.fromkeys(
         (
@@ -186,7 +174,7 @@ def _stranger(model: type[Model], key: str) -> str:
     ignored = f"the unknown field {key!r} is ignored."
     if key in _HOMES and not closest(key, _aliases(model).values(), cutoff=0.9):
         return f"{ignored} It belongs in {_HOMES[key]}."
-    is_complete = model in _COMPLETE_MODELS
+    is_complete = issubclass(model, CompleteModel)
     if meant := closest(key, _aliases(model).values(), cutoff=0.6 if is_complete else 0.8):
         return f"{ignored} Did you mean {meant!r}?"
     return f"{ignored} The fields here are {', '.join(_aliases(model).values())}." if is_complete else ""

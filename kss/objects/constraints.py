@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from kss.objects.model import Model
+from kss.objects.model import CompleteModel, Model
 from kss.objects.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -19,7 +19,7 @@ class Taint(Model):
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 
 
-class Toleration(Model):
+class Toleration(CompleteModel):
     key: str = ""
     operator: Literal["Equal", "Exists", ""] = "Equal"
     value: str = ""
@@ -34,17 +34,17 @@ class Toleration(Model):
         )
 
 
-class PreferredNodeTerm(Model):
+class PreferredNodeTerm(CompleteModel):
     weight: Weight
     preference: NodeSelectorTerm
 
 
-class NodeAffinityRules(Model):
+class NodeAffinityRules(CompleteModel):
     required: NodeSelector | None = Field(default=None, alias=_REQUIRED)
     preferred: tuple[PreferredNodeTerm, ...] = Field(default=(), alias=_PREFERRED)
 
 
-class PodAffinityTerm(Model):
+class PodAffinityTerm(CompleteModel):
     topology_key: str
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
@@ -53,23 +53,23 @@ class PodAffinityTerm(Model):
     mismatch_label_keys: tuple[str, ...] = ()
 
 
-class PreferredPodTerm(Model):
+class PreferredPodTerm(CompleteModel):
     weight: Weight
     pod_affinity_term: PodAffinityTerm
 
 
-class PodAffinityRules(Model):
+class PodAffinityRules(CompleteModel):
     required: tuple[PodAffinityTerm, ...] = Field(default=(), alias=_REQUIRED)
     preferred: tuple[PreferredPodTerm, ...] = Field(default=(), alias=_PREFERRED)
 
 
-class Affinity(Model):
+class Affinity(CompleteModel):
     node_affinity: NodeAffinityRules | None = None
     pod_affinity: PodAffinityRules | None = None
     pod_anti_affinity: PodAffinityRules | None = None
 
 
-class TopologySpreadConstraint(Model):
+class TopologySpreadConstraint(CompleteModel):
     max_skew: int = Field(ge=1)
     topology_key: str
     when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]

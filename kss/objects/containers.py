@@ -5,11 +5,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from kss.objects.model import Model
+from kss.objects.model import CompleteModel, Model
 from kss.objects.quantity import ResourceList, thousandths
 
 
-class Resources(Model):
+class Resources(CompleteModel):
     requests: ResourceList = Field(default_factory=dict)
     limits: ResourceList = Field(default_factory=dict)
 

@@ -37,6 +37,10 @@ class Model(BaseModel):
         return copy
 
 
+class CompleteModel(Model):
+    """A part of which kss models every field, so that any other is a mistake and draws a warning."""
+
+
 class StrictModel(Model):
     """A format of our own, or plugin arguments: an unknown field is an error."""
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from kss.objects.constraints import Affinity, Taint, Toleration, TopologySpreadConstraint
 from kss.objects.containers import Container, Resources, peak_thousandths
-from kss.objects.model import Kind, Model, ObjectMeta
+from kss.objects.model import CompleteModel, Kind, Model, ObjectMeta
 from kss.objects.quantity import CPU, MEMORY, ResourceList, from_thousandths, thousandths
 from kss.objects.times import Timestamp
 
@@ -94,7 +94,7 @@ class PodSpec(Model):
         }
 
 
-class PodTemplate(Model):
+class PodTemplate(CompleteModel):
     metadata: ObjectMeta = Field(default_factory=ObjectMeta)
     spec: PodSpec
 

@@ -6,12 +6,12 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from kss.objects.model import Model
+from kss.objects.model import CompleteModel
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 
-class Requirement(Model):
+class Requirement(CompleteModel):
     """One expression of a selector. `Gt` and `Lt` are for nodes."""
 
     key: str
@@ -44,7 +44,7 @@ class Requirement(Model):
         return int(value) > int(self.values[0]) if self.operator == "Gt" else int(value) < int(self.values[0])
 
 
-class LabelSelector(Model):
+class LabelSelector(CompleteModel):
     """Matches labels that satisfy every entry, so an empty selector matches everything."""
 
     match_labels: dict[str, str] = Field(default_factory=dict)
@@ -60,7 +60,7 @@ class LabelSelector(Model):
         )
 
 
-class NodeSelectorTerm(Model):
+class NodeSelectorTerm(CompleteModel):
     """Matches a node that satisfies every entry. Unlike a label selector, an empty term matches none."""
 
     match_expressions: tuple[Requirement, ...] = ()
@@ -74,7 +74,7 @@ class NodeSelectorTerm(Model):
         )
 
 
-class NodeSelector(Model):
+class NodeSelector(CompleteModel):
     node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
 
     def matches(self, name: str, labels: Mapping[str, str]) -> bool:

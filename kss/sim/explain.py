@@ -7,6 +7,10 @@ from pathlib import Path
 from kss.errors import InputError, suggest
 from kss.framework.outcomes import Evaluation, Rejection
 from kss.framework.points import FilterPlugin, GroupPlugin
+from kss.inputs.documents import name_of
+from kss.inputs.owners import Owners
+from kss.objects.documents import Objects
+from kss.objects.gangs.keys import GROUP_KEYS
 from kss.objects.notes import Note
 from kss.objects.pod import Pod
 from kss.scheduler.blame import blame
@@ -59,10 +63,13 @@ class ExplainResult(Result):
 def explain(
     inputs: Inputs, settings: Settings | None = None, *, pods: Sequence[str] = (), out: str | Path | None = None
 ) -> ExplainResult:
-    """Judge each pending pod alone: all of them, or those in `pods`, as `name` or `namespace/name`."""
+    """Judge each pending pod alone: all of them, or those in `pods`, as `name` or `namespace/name`.
+
+    The name of a workload or a PodGroup stands for its pending pods.
+    """
     scenario = as_scenario(inputs)
     given = [*chain(scenario.pods, *scenario.apps)]
-    chosen = _named(given, pods) if pods else [pod for pod in given if not pod.node_name]
+    chosen = _named(given, pods, scenario.objects) if pods else [pod for pod in given if not pod.node_name]
     scheduler = Scheduler(scenario, settings)
     note_unused(scenario, settings, scheduler)
     for pod in given:
@@ -77,19 +84,32 @@ def explain(
     return result
 
 
-def _named(pods: Sequence[Pod], names: Sequence[str]) -> list[Pod]:
+def _named(pods: Sequence[Pod], names: Sequence[str], objects: Objects) -> list[Pod]:
     chosen: dict[Pod, None] = {}
     for name in names:
         found = [pod for pod in pods if name.removeprefix("pod/") in (pod.name, pod.key) or name == pod.key]
+        found = found or _members(pods, name, objects)
         pending = [pod for pod in found if not pod.node_name]
         if found and not pending:
             raise InputError(f"pod {found[0].key} is not pending: it is on node {found[0].node_name}.")
         if not found:
             known = [pod.key if "/" in name else pod.name for pod in pods if not pod.node_name]
             advice = suggest(name, known) if known else "It has no pending pod at all."
-            raise InputError(f"the input has no pod {name!r}. {advice}")
+            raise InputError(f"the input has no pod, workload or gang {name!r}. {advice}")
         chosen |= dict.fromkeys(pending)
     return list(chosen)
+
+
+def _members(pods: Sequence[Pod], name: str, objects: Objects) -> list[Pod]:
+    """The pods of the workload or PodGroup of this name."""
+    owners = Owners(objects)
+
+    def belongs(pod: Pod) -> bool:
+        groups = (keys[key] for keys in (pod.labels, pod.annotations) for key in GROUP_KEYS & keys.keys())
+        above = chain(groups, map(name_of, owners.chain(pod.namespace, pod.owner)))
+        return any(name in (each, f"{pod.namespace}/{each}") for each in above)
+
+    return list(filter(belongs, pods))
 
 
 class _Judge:

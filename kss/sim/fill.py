@@ -15,6 +15,7 @@ from kss.sim.arrivals import UNSCHEDULED_MARK
 from kss.sim.go_random import GoRandom
 from kss.sim.interconnect import Interconnect
 from kss.sim.results import RunSettings
+from kss.sim.unused import note_unused
 
 
 class Fill(Observer):
@@ -23,6 +24,7 @@ class Fill(Observer):
     def __init__(self, scenario: Scenario, settings: Settings) -> None:
         self.scenario = scenario
         self.scheduler = Scheduler(scenario, settings)
+        note_unused(scenario, settings, self.scheduler)
         self.cluster = self.scheduler.cluster
         self.pods: dict[Pod, None] = {}
         """In the order offered, less those that departed."""

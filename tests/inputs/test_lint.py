@@ -84,6 +84,7 @@ NOT_READY = "{apiVersion: v1, kind: Node, metadata: {name: a}, status: {conditio
         (samples.pod(nodeSelector={"pool": "${POOL}"}), "nodeSelector: this is a template"),
         (samples.pod(metadata={"annotations": {"kss.io/jobsize": "2"}}), "Did you mean 'kss.io/job-size'?"),
         (samples.node() | {"metadata": {"name": "a", "annotations": {"kss.io/duration": "5"}}}, "no effect on a node"),
+        ("{apiVersion: scheduling.run.ai/v2, kind: Queue, metadata: {name: q}, spec: {weight: 2}}", "'weight' is ign"),
         (NOT_READY, "'a' is not Ready, but takes pods"),
         ("{apiVersion: policy/v1, kind: PodDisruptionBudget, spec: {minAvailble: 1}}", "mean 'minAvailable'?"),
         ("apiVersion: v1\nkind: Secret\napiVersion: v1\nkind: Secret", "Is a `---` missing"),

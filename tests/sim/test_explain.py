@@ -2,9 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+import kss
 from kss.inputs import dump_yaml_documents
 from kss.sim.explain import ExplainResult
 from kss.testing import make_node, make_pod
+from tests.plugins.gang import worlds
 
 
 @pytest.fixture
@@ -108,3 +110,12 @@ def test_names_stay_text(explain):
 def test_the_written_result_reads_back(explain, tmp_path):
     explain([make_node()], [make_pod()], "--out", tmp_path / "out")
     assert ExplainResult.model_validate_json((tmp_path / "out" / "result.json").read_text()).pods[0].node == "node"
+
+
+@pytest.mark.parametrize(("name", "pods"), [("team", 2), ("default/team", 2), ("web", 3)])
+def test_a_gang_or_a_workload_stands_for_its_pods(name, pods):
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": worlds.pod("any")["spec"]}
+    spec = {"replicas": 3, "selector": {"matchLabels": {"app": "web"}}, "template": template}
+    web = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec}
+    scenario = worlds.scenario(worlds.nodes(1), worlds.gang("team", 2), worlds.pod("team-mate"), web)
+    assert len(kss.explain(scenario, pods=[name]).pods) == pods

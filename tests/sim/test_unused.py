@@ -5,7 +5,7 @@ from kss.objects.documents import Document, Objects, Source
 from kss.objects.scenario import Scenario
 from tests.sim.replay.timed import event, job, node, notes
 
-RUNS = [kss.explain, kss.replay]
+RUNS = [kss.apply, kss.explain, kss.replay]
 
 
 def holding(api_version, kind):

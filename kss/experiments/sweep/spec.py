@@ -10,11 +10,9 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from kss.data import data_folder
 from kss.errors import InputError, suggest
 from kss.framework.plugin import TieBreak
+from kss.inputs.documents import read_settings
 from kss.inputs.limits import Limit
-from kss.inputs.text import read_text
 from kss.inputs.traces.catalogue import find_trace
-from kss.inputs.yaml_text import parse_yaml
-from kss.objects.documents import Source, validate
 from kss.objects.model import StrictModel
 
 RUNS = Limit("KSS_MAX_RUNS", 100_000, "runs")
@@ -132,12 +130,12 @@ def find_sweep(name: str | Path) -> Path:
 
 def read_spec(path: Path, data: Path | None = None) -> SweepSpec:
     """Read a sweep file. Its inputs are sought in `data` if given, else beside it, else in its trace's cache."""
-    parsed = parse_yaml(read_text(path).text, str(path))
-    if len(parsed.values) != 1 or not isinstance(parsed.values[0], dict) or "kind" in parsed.values[0]:
+    document = read_settings(path, "a sweep file (inputs go after -f)")
+    if "kind" in document.body:
         raise InputError(
             f"{path}: this is not a sweep file, with `workloads`, `policies` and so on. Inputs go after -f."
         )
-    spec = validate(SweepSpec, parsed.values[0], Source(str(path)))
+    spec = document.parse(SweepSpec)
     folder = data or path.parent
     if spec.trace and data is None and not all((folder / name).exists() for name in spec.files + spec.workloads):
         folder = find_trace(spec.trace).cache_folder

@@ -33,8 +33,6 @@ from kss.objects.priority import KAI_PRIORITY_CLASSES, PriorityClass
 from kss.objects.quantity import amounts
 from kss.objects.times import parse_timestamp
 
-__all__ = ["COSCHEDULING_GROUP", "KAI_GROUP", "VOLCANO_GROUP", "GangDirectory"]
-
 KindT = TypeVar("KindT", bound=Kind)
 
 _LEAST_NON_PREEMPTIBLE = 100

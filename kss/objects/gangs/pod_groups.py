@@ -5,14 +5,14 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from kss.objects.gangs.gang import Constraint, Subgroup
-from kss.objects.model import Kind, Model
+from kss.objects.model import CompleteModel, Kind, Model
 from kss.objects.quantity import ResourceList
 
 OTHER_TASKS = "*"
 """The leaf for the pods of a Volcano gang whose task has no minimum of its own."""
 
 
-class CoschedulingPodGroupSpec(Model):
+class CoschedulingPodGroupSpec(CompleteModel):
     min_member: NonNegativeInt = 1
     min_resources: ResourceList = Field(default_factory=dict)
     schedule_timeout_seconds: NonNegativeInt | None = None
@@ -25,7 +25,7 @@ class CoschedulingPodGroup(Kind):
     spec: CoschedulingPodGroupSpec = Field(default_factory=CoschedulingPodGroupSpec)
 
 
-class TopologyConstraint(Model):
+class TopologyConstraint(CompleteModel):
     topology: str = ""
     required_topology_level: str = ""
     preferred_topology_level: str = ""
@@ -36,7 +36,7 @@ class TopologyConstraint(Model):
         return Constraint(self.topology, *levels) if self.topology else None
 
 
-class KaiMinimum(Model):
+class KaiMinimum(CompleteModel):
     min_member: NonNegativeInt = 1
     topology_constraint: TopologyConstraint = Field(default_factory=TopologyConstraint)
 
@@ -91,7 +91,7 @@ class NetworkTopology(Model):
         return Constraint("", required=level) if self.mode == "hard" else Constraint("", preferred=level)
 
 
-class VolcanoPodGroupSpec(Model):
+class VolcanoPodGroupSpec(CompleteModel):
     min_member: NonNegativeInt = 1
     min_task_member: dict[str, NonNegativeInt] = Field(default_factory=dict)
     min_resources: ResourceList = Field(default_factory=dict)

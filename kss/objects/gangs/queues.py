@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from kss.objects.model import Kind, Model
+from kss.objects.model import CompleteModel, Kind
 from kss.objects.times import Duration
 
 
@@ -18,13 +18,13 @@ def _amount_or_unlimited(amount: float) -> float:
 Allowance = Annotated[float, AfterValidator(_amount_or_unlimited)]
 
 
-class QueueResource(Model):
+class QueueResource(CompleteModel):
     quota: Allowance = 0
     over_quota_weight: float = Field(default=0, ge=0, allow_inf_nan=False)
     limit: Allowance = 0
 
 
-class QueueResources(Model):
+class QueueResources(CompleteModel):
     """In GPUs, millicores and millions of bytes."""
 
     gpu: QueueResource = Field(default_factory=QueueResource)
@@ -32,7 +32,7 @@ class QueueResources(Model):
     memory: QueueResource = Field(default_factory=QueueResource)
 
 
-class QueueSpec(Model):
+class QueueSpec(CompleteModel):
     parent_queue: str = ""
     priority: int = 100
     preempt_min_runtime: Duration | None = None

@@ -15,7 +15,8 @@ from kss.inputs.documents import metadata_of, name_of
 from kss.inputs.owners import identity
 from kss.inputs.workloads.expansion import EXPANDERS
 from kss.objects.documents import Document
-from kss.objects.gangs.directory import COSCHEDULING_GROUP, KAI_GROUP, VOLCANO_GROUP, GangDirectory
+from kss.objects.gangs.directory import GangDirectory
+from kss.objects.gangs.keys import COSCHEDULING_GROUP, KAI_GROUP, VOLCANO_GROUP
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
 from kss.sim.fill import Fill

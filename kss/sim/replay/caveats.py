@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 
+from kss.objects.jobs import job_of
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
+from kss.scheduler.scheduler import Scheduler
 from kss.sim.replay.ledger import JobRun, Ledger
 from kss.sim.replay.result import Summary
 
@@ -11,9 +13,10 @@ _LIGHT_PEAK = 0.5
 _LIGHT_WAITING_SHARE = 0.01
 
 
-def add_caveats(ledger: Ledger, summary: Summary, notes: Notes) -> None:
+def add_caveats(ledger: Ledger, summary: Summary, scheduler: Scheduler) -> None:
+    notes = scheduler.notes
     _warn_if_light(ledger, summary, notes)
-    _warn_of_split_jobs(ledger, notes)
+    _warn_of_split_jobs(ledger, scheduler)
     priced = {span.node.name: span.node.hourly_cost is not None for span in ledger.node_spans}
     if 0 < (unpriced := len(priced) - sum(priced.values())) < len(priced):
         notes.add(f"{unpriced:,} of {len(priced):,} nodes have no kss.io/hourly-cost, and count as free.")
@@ -32,15 +35,23 @@ def _warn_if_light(ledger: Ledger, summary: Summary, notes: Notes) -> None:
         )
 
 
-def _warn_of_split_jobs(ledger: Ledger, notes: Notes) -> None:
+def _warn_of_split_jobs(ledger: Ledger, scheduler: Scheduler) -> None:
     starts: dict[JobRun, set[float | None]] = defaultdict(set)
     for run in ledger.pods.values():
         if run.job is not None and run.pod is not run.job.pod:
             starts[run.job] |= {stint.start if stint else None for stint in (run.stint, ledger.pods[run.job.pod].stint)}
     split: list[Pod] = [job.pod for job, times in starts.items() if len(times) > 1]
-    if split:
-        notes.add(
-            f"{len(split):,} spread job(s) ran in pieces, because this profile places pods one by one. For all or "
+    if spread := [pod for pod in split if job_of(pod)]:
+        scheduler.notes.add(
+            f"{len(spread):,} spread job(s) ran in pieces, because this profile places pods one by one. For all or "
             "nothing, use a batch policy, or enable BatchQueue with spreadJobsOnly.",
-            *split,
+            *spread,
+        )
+    # A profile that knows of gangs may start one in stages, as an elastic job or a launcher asks.
+    knows_gangs = any(profile.groups or profile.permit for profile in scheduler.profiles.values())
+    if not knows_gangs and (gangs := [pod for pod in split if not job_of(pod)]):
+        scheduler.notes.add(
+            f"{len(gangs):,} gang(s) ran in pieces, because this profile places pods one by one. "
+            "For all or nothing, use the policy kai or coscheduling.",
+            *gangs,
         )

@@ -68,7 +68,7 @@ def play(
     cut_short = pace.until is not None and any(job.finished is None for job in ledger.jobs)
     metrics = Metrics(ledger, scheduler.clock.now if cut_short else None)
     summary = metrics.summary()
-    add_caveats(ledger, summary, scheduler.notes)
+    add_caveats(ledger, summary, scheduler)
     result = ReplayResult(
         settings=described,
         summary=summary,

@@ -63,7 +63,7 @@ def test_a_sweep_of_one_case_shows_every_main_metric(cli):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [(["--out", "nodes.yaml"], "cannot save runs there"), (["--arg", "Lookahead.gapWeight=["], "not YAML values")],
+    [(["--out", "nodes.yaml/x"], "cannot save runs"), (["--arg", "Lookahead.gapWeight=["], "not YAML values")],
 )
 def test_a_bad_flag_is_named(cli, flags, message):
     refused = cli(*SWEEP, "--workload", "mixed.yaml", *flags)
@@ -129,7 +129,7 @@ def test_a_key_follows_all_that_decides_a_result_and_nothing_else(write_plugin, 
         ("--workload share.yaml", "Did you mean 'shares.yaml'"),
         ("fgd-papers", "Did you mean 'fgd-paper'"),
         ("fgd-paper", "kss trace fetch alibaba-2023"),
-        ("nodes.yaml", "not a sweep file"),
+        ("nodes.yaml", "inputs go after -f"),
     ],
 )
 def test_a_slip_stops_the_sweep_before_its_first_run(cli, flags, want):
