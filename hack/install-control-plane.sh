@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Install etcd, the Kubernetes servers, kubeadm, kubectl and kind from conda-forge into .tools/, and print the
-# folder that holds them:
+# Install etcd, the Kubernetes servers, kubeadm, kubectl, kind and helm from conda-forge into .tools/, and print
+# the folder that holds them:
 #
 #   export PATH="$(hack/install-control-plane.sh):$PATH"
 #
@@ -17,7 +17,8 @@ if [[ ! -e "$prefix/.complete" ]]; then
   }
   rm -rf "$prefix"
   "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-    "kubernetes-server=$version" "kubernetes-node=$version" "kubernetes-client=$version" etcd kubernetes-kind >&2
+    "kubernetes-server=$version" "kubernetes-node=$version" "kubernetes-client=$version" \
+    etcd kubernetes-kind kubernetes-helm >&2
   touch "$prefix/.complete"
 fi
 echo "$prefix/bin"

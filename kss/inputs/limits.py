@@ -42,7 +42,7 @@ class Limit:
 FILE_BYTES = Limit("KSS_MAX_FILE_BYTES", 512 * 2**20, "bytes")
 NESTING = Limit("KSS_MAX_NESTING", 100, "levels of nesting")
 ALIASED_VALUES = Limit("KSS_MAX_ALIASED_VALUES", 20_000_000, "values repeated through YAML aliases")
-PODS = Limit("KSS_MAX_PODS", 1_000_000, "pods")
+PODS = Limit("KSS_MAX_PODS", 3_000_000, "pods")
 NODES = Limit("KSS_MAX_NODES", 100_000, "nodes")
 GPUS_PER_NODE = Limit("KSS_MAX_GPUS_PER_NODE", 1024, "GPUs on a node")
 LOAD = Limit("KSS_MAX_LOAD", 20, "times the cluster's capacity")

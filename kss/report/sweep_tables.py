@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from kss.experiments.sweep.estimates import Estimate
@@ -125,7 +126,7 @@ def _text(estimate: Estimate | None, digits: int, *, signed: bool) -> str | None
 def _short_names(paths: Sequence[str]) -> dict[str, str]:
     """Paths without their suffix and the leading words that they share, if they stay distinct."""
     stems = [os.path.splitext(path.rstrip("/"))[0] for path in paths]  # noqa: PTH122 (keeps the spelling)
-    shared = os.path.commonprefix(stems)  # noqa: RUF071 (words are wanted, not folders)
+    shared = "".join(letters[0] for letters in takewhile(lambda each: len(set(each)) == 1, zip(*stems, strict=False)))
     start = max(shared.rfind(mark) for mark in ("/_-" if len(paths) > 1 else "/")) + 1
     short = [stem[start:] for stem in stems]
     return dict(zip(paths, short if all(short) and len(set(short)) == len(short) else paths, strict=True))
