@@ -79,7 +79,9 @@ class Topology:
 
     def bottleneck(self, placements: Iterable[Placement]) -> float | None:
         """GB/s of the slowest link in the best ring through some pods' GPUs. None for one GPU, or unknown wiring."""
-        held = self._gpus_by_node(placements)
+        return self._bottleneck(self._gpus_by_node(placements))
+
+    def _bottleneck(self, held: list[tuple[Node, Wiring, tuple[int, ...]]]) -> float | None:
         if not held or sum(len(gpus) for _, _, gpus in held) < 2:
             return None
         inside = [wiring.ring_bandwidth(gpus) for _, wiring, gpus in held if len(gpus) > 1]
@@ -93,7 +95,6 @@ class Topology:
 
     def best_bottleneck(self, placements: Iterable[Placement]) -> float | None:
         """What the same pods could reach on idle nodes like theirs, all in one domain."""
-        placements = list(placements)
         held = self._gpus_by_node(placements)
         total = sum(len(gpus) for _, _, gpus in held)
         if total < 2:
@@ -104,7 +105,7 @@ class Topology:
                 best = max(best, wiring.best_ring_bandwidth(total))
             else:
                 best = max(best, wiring.fabric_bandwidth if has_fabric else wiring.speeds.nic)
-        return max(best, self.bottleneck(placements) or 0)
+        return max(best, self._bottleneck(held) or 0)
 
     def _gpus_by_node(self, placements: Iterable[Placement]) -> list[tuple[Node, Wiring, tuple[int, ...]]]:
         """Empty if the wiring of any of the nodes is unknown."""

@@ -40,12 +40,13 @@ _ALONE = Subgroup()
 
 
 class GangDirectory:
-    """Objects may be added during a run. A pod that belongs with no other gets a gang of its own, new at each call."""
+    """Objects may be added during a run. A pod that belongs with no other gets a gang of its own."""
 
     def __init__(self, objects: Objects, notes: Notes) -> None:
         self._objects = objects
         self._notes = notes
         self._gangs: dict[Hashable, Gang] = {}
+        self._last: tuple[Pod, Member] | None = None
         self._top_owners: dict[Hashable, Kind] = {}
         self._by_name: dict[tuple[str, str], tuple[int, dict[tuple[str, str], Any]]] = {}
 
@@ -55,6 +56,12 @@ class GangDirectory:
         return pod.owner is None and GROUP_KEYS.isdisjoint(pod.labels) and GROUP_KEYS.isdisjoint(pod.annotations)
 
     def member(self, pod: Pod) -> Member:
+        # Plugins and reports each ask about a pod as it arrives.
+        if self._last is None or self._last[0] is not pod or self._last[1].gang.missing:
+            self._last = pod, self._find_member(pod)
+        return self._last[1]
+
+    def _find_member(self, pod: Pod) -> Member:
         if name := pod.labels.get(COSCHEDULING_GROUP):
             return Member(self._declared(CoschedulingPodGroup, name, pod))
         if (name := pod.annotations.get(KAI_GROUP)) and self._keeps_its_group(pod, name):
