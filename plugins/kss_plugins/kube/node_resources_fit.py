@@ -30,6 +30,8 @@ from kss.framework import (
 from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, ScoringStrategy
 from kss_plugins.kube.statuses import SUCCESS
 
+_NONE = np.array(0)  # NumPy compares with an array of its own much faster than with a Python number.
+
 
 class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
     """Keep a pod off nodes that lack room for its requests, and score the rest by how full it would leave them."""
@@ -51,6 +53,7 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def setup(self) -> None:
         self._demands = cache(self._find_demands)
+        self._thresholds = cache(lambda spec: [(name, np.array(amount)) for name, amount in self._demands(spec)])
         self._scored = cache(self._find_scored)
 
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
@@ -84,9 +87,10 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
                 yield _rejection((resource,), False), short
 
     def sweep(self, pod: Pod, table: NodeTable) -> Mask:
-        fits = table.free[PODS] > 0
-        for resource, amount in self._demands(pod.spec):
-            fits &= table.free[resource] >= amount
+        free = table.free
+        fits: Mask = free[PODS] > _NONE
+        for resource, amount in self._thresholds(pod.spec):
+            fits &= free[resource] >= amount
         return fits
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
