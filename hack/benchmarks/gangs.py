@@ -20,7 +20,7 @@ def speed(gangs: int, load: float, skew: float) -> None:
         cost = measure([*KSS, "replay", "-f", manifests, "--policy", "kai", "-o", "json"], output=output)
         pods = json.loads(output.read_text())["pods"]
     finished, evictions = sum(pod["finished"] is not None for pod in pods), sum(pod["evictions"] for pod in pods)
-    remark = f"{finished:,} of {len(pods):,} pods finished, {evictions:,} evictions; the target is 120 s"
+    remark = f"{finished:,} of {len(pods):,} pods finished, {evictions:,} evictions"
     report(f"kai: 2,000 nodes, {gangs:,} gangs, load {load:g}, skew {skew:g}", cost, remark)
 
 

@@ -34,6 +34,7 @@ def alone(traces: Path, repeat: int) -> None:
     runs: dict[str, list[str | Path]] = {
         "the paper's run, FGD": [*paper, "--policy", "fgd"],
         "the paper's run, best-fit": [*paper, "--policy", "best-fit"],
+        "the paper's run, lookahead": [*paper, "--policy", "lookahead"],
         "the paper's run, per-node Python with no signature": [*paper, *plain],
         "a small apply": [*KSS, "apply", "-f", QUICKSTART / "cluster.yaml", "-s", QUICKSTART / "scheduler.yaml"],
     }

@@ -19,7 +19,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         demo = [*KSS, "demo"]
-        report("kss demo", measure(demo, repeat=arguments.repeat), "target: 15 s")
+        report("kss demo", measure(demo, repeat=arguments.repeat))
         report("kss demo --out", measure([*demo, "--out", f"{folder}/report"], repeat=arguments.repeat))
         generate = [*KSS, "trace", "generate", "--nodes", "1000", "--jobs", str(arguments.jobs)]
         report(f"generating {arguments.jobs:,} jobs", measure([*generate, "--out", f"{folder}/trace"]))
