@@ -158,7 +158,7 @@ def _reason(response: Any) -> str:
         return f"HTTP {response.status}"
 
 
-def _official_config() -> Any:
+def official_config() -> Any:
     try:
         from kubernetes import config
     except ImportError:
@@ -167,7 +167,7 @@ def _official_config() -> Any:
 
 
 def _contexts(files: str) -> tuple[list[str], str]:
-    config = _official_config()
+    config = official_config()
     try:
         merged = config.kube_config.KubeConfigMerger(files).config
         if merged is None:
@@ -186,7 +186,7 @@ def _load_context(context: str, kubeconfig: Path | None) -> Any:
 
     settings = Configuration()
     try:
-        _official_config().load_kube_config(files, context, settings, persist_config=False)
+        official_config().load_kube_config(files, context, settings, persist_config=False)
     except Exception as error:
         raise InputError(f"{files}: context {context!r} cannot be used: {error}") from error
     settings.connection_pool_maxsize = CONNECTIONS
