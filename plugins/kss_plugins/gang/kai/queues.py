@@ -29,8 +29,6 @@ class Queue:
         """What its pods hold, and what those that are pending ask for."""
         self.cap = NOTHING
         """What it may hold before others can reclaim: the greater of quota and fair share, up to the limit."""
-        self.divided: object = None
-        """What its children's shares were last worked out from."""
 
     @property
     def demand(self) -> Amount:
@@ -106,8 +104,7 @@ def _share_out(total: Amount, siblings: Sequence[Queue]) -> None:
     for queue, share in zip(siblings, zip(*by_resource, strict=True), strict=True):
         queue.fair_share = share
         queue.cap = tuple(map(min, queue.limit, map(max, queue.quota, share)))
-        if queue.children and (inputs := (share, [child.wanted for child in queue.children])) != queue.divided:
-            queue.divided = inputs
+        if queue.children:
             _share_out(share, queue.children)
 
 
