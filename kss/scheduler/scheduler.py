@@ -90,6 +90,11 @@ class Scheduler:
         """The pods that are not bound, oldest first. Those that wait in Permit are among them, and hold room."""
         return self._pending.keys()
 
+    @property
+    def knows_gangs(self) -> bool:
+        """Whether some profile can make pods wait for each other."""
+        return any(profile.groups or profile.permit for profile in self.profiles.values())
+
     def why_pending(self, pod: Pod) -> object:
         """A Failure, or something else whose `str` is the message. None for a pod not yet tried."""
         if reservation := self.waiting_room.waiting.get(pod):

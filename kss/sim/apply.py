@@ -114,7 +114,7 @@ def _follow_protocol(
     simon, scheduler, cluster = fill.scenario.simon, fill.scheduler, fill.cluster
     shuffle = load is not None or bool(simon and simon.spec.custom_config.shuffle_pod)
     load = load or (simon.spec.custom_config.workload_tuning_config.ratio if simon else None) or None
-    if any(profile.groups or profile.permit for profile in scheduler.profiles.values()):
+    if scheduler.knows_gangs:
         scheduler.notes.add("Each pod is tried once and alone, so a gang may never form. Use plain apply or replay.")
 
     hardware = scheduler.workload.usual_hardware

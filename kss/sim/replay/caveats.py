@@ -48,8 +48,7 @@ def _warn_of_split_jobs(ledger: Ledger, scheduler: Scheduler) -> None:
             *spread,
         )
     # A profile that knows of gangs may start one in stages, as an elastic job or a launcher asks.
-    knows_gangs = any(profile.groups or profile.permit for profile in scheduler.profiles.values())
-    if not knows_gangs and (gangs := [pod for pod in split if not job_of(pod)]):
+    if not scheduler.knows_gangs and (gangs := [pod for pod in split if not job_of(pod)]):
         scheduler.notes.add(
             f"{len(gangs):,} gang(s) ran in pieces, because this profile places pods one by one. "
             "For all or nothing, use the policy kai or coscheduling.",

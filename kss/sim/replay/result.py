@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, InstanceOf
 
+from kss.files import replacing
 from kss.objects.notes import Note
 from kss.sim.replay.ledger import JobRun, Stint
 from kss.sim.results import Record, Result, RunSettings
@@ -103,6 +105,10 @@ class ReplayResult(Result):
     timeline: InstanceOf[Timeline] = Field(default=Timeline([], [], [], [], []), exclude=True, repr=False)
     jobs: list[InstanceOf[JobRun]] = Field(default_factory=list, exclude=True, repr=False)
     stints: list[InstanceOf[Stint]] = Field(default_factory=list, exclude=True, repr=False)
+
+    def save(self, out: str | Path) -> None:
+        with replacing(Path(out, "result.json")) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(self.json_pieces())
 
     def json_pieces(self) -> Iterator[str]:
         """The indented JSON, some pods at a time: for a million, the whole text would double the memory needed."""

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from kss.cluster.clock import Clock
 from kss.errors import InputError
-from kss.files import replacing, write_csv
+from kss.files import write_csv
 from kss.objects.jobs import JOB_SIZE, job_of
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
@@ -139,8 +139,7 @@ def _pod_times(ledger: Ledger, scheduler: Scheduler) -> Iterator[PodTimes]:
 
 
 def _write_files(result: ReplayResult, folder: Path) -> None:
-    with replacing(folder / "result.json") as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(result.json_pieces())
+    result.save(folder)
     columns = list(map(to_camel, Timeline._fields))
     rows = zip(*result.timeline, strict=True)
     write_csv(folder / "timeline.csv", (dict(zip(columns, row, strict=True)) for row in rows))
