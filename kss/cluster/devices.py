@@ -1,6 +1,7 @@
 """Which of a node's devices a pod can have."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from kss.cluster.node_info import NodeInfo
 from kss.objects.gpu import WHOLE_GPU
@@ -11,6 +12,13 @@ def fitting_devices(pod: Pod, node: NodeInfo) -> list[int]:
     """The devices that each have room for the pod's milli, by index."""
     milli = pod.gpu.on(node.gpu).milli
     return [index for index, free in enumerate(node.gpu_free) if free >= milli]
+
+
+@lru_cache(maxsize=2**12)
+def idle_devices(gpu_free: tuple[int, ...], each: int) -> Sequence[tuple[int, ...]]:
+    """The wholly free devices in lots of `each`, lowest index first. The last lot may be short."""
+    idle = tuple([index for index, free in enumerate(gpu_free) if free == WHOLE_GPU])
+    return tuple([idle[start : start + each] for start in range(0, len(idle), each)])
 
 
 def tightest_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:

@@ -1,13 +1,17 @@
 """Snapshots of a node with what runs on it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import FrozenInstanceError, dataclass
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
 from kss.objects.gpu import WHOLE_GPU, GpuHardware
 from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.quantity import CPU, MEMORY, PODS
+
+_Devices: TypeAlias = tuple[tuple[int, ...], int, int, tuple[int, ...]]
+"""The last four fields of a NodeInfo."""
 
 
 class Placement(NamedTuple):
@@ -25,6 +29,10 @@ class Placement(NamedTuple):
     @property
     def gpu_milli(self) -> int:
         return len(self.gpus) * self.milli_each
+
+
+Twins: TypeAlias = tuple[Placement, ...]
+"""On one node, one or more pods that share their `spec` and `gpu`. The books are written once for them all."""
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -48,6 +56,10 @@ class _NodeFields:
     """The free milli of each device."""
     free_gpu_milli: int
     """Over all devices."""
+    idle_gpus: int
+    """How many devices are wholly free."""
+    _balances: tuple[int, ...]
+    """As `gpu_free`, but below zero where the input has over-committed a device."""
 
 
 class NodeInfo(_NodeFields):
@@ -62,11 +74,6 @@ class NodeInfo(_NodeFields):
     def pods(self) -> list[Pod]:
         return [placement.pod for placement in self.placements]
 
-    @property
-    def idle_gpus(self) -> int:
-        """How many devices are wholly free."""
-        return self.gpu_free.count(WHOLE_GPU)
-
     def free(self, resource: str) -> int:
         return self.node.allocatable.get(resource, 0) - self.requested.get(resource, 0)
 
@@ -75,67 +82,58 @@ class NodeInfo(_NodeFields):
 
 
 def empty_node(node: Node, row: int) -> NodeInfo:
-    return _snapshot(node, row, (), {}, (WHOLE_GPU,) * node.gpu.devices)
+    return _snapshot(node, row, (), {}, _devices_less((WHOLE_GPU,) * node.gpu.devices, (), 0))
 
 
 def with_node(info: NodeInfo, node: Node) -> NodeInfo:
-    return _snapshot(node, info.row, info.placements, info.requested, _gpu_free(node, info.placements))
+    edited = empty_node(node, info.row)
+    for placement in info.placements:
+        edited = with_twins(edited, (placement,))
+    return edited
 
 
-def with_placement(info: NodeInfo, placement: Placement) -> NodeInfo:
-    gpu_free = _less(info.gpu_free, (placement,)) if placement.gpus else info.gpu_free
-    requested = _charged(info.requested, placement.pod, 1)
-    return _snapshot(info.node, info.row, (*info.placements, placement), requested, gpu_free)
+def with_twins(info: NodeInfo, twins: Twins) -> NodeInfo:
+    return _changed(info, info.placements + twins, twins, 1)
 
 
-def without_placement(info: NodeInfo, placement: Placement) -> NodeInfo:
-    index = info.placements.index(placement)
-    rest = info.placements[:index] + info.placements[index + 1 :]
-    # Counted afresh, because the input may have over-committed a device.
-    gpu_free = _gpu_free(info.node, rest) if placement.gpus else info.gpu_free
-    return _snapshot(info.node, info.row, rest, _charged(info.requested, placement.pod, -1), gpu_free)
+def without_twins(info: NodeInfo, twins: Twins) -> NodeInfo:
+    rest = list(info.placements)
+    for placement in twins:
+        rest.remove(placement)
+    return _changed(info, tuple(rest), twins, -1)
 
 
-def _charged(requested: Mapping[str, int], pod: Pod, sign: int) -> dict[str, int]:
-    total = {**requested}
-    total[PODS] = total.get(PODS, 0) + sign
+def _changed(info: NodeInfo, placements: tuple[Placement, ...], twins: Twins, sign: int) -> NodeInfo:
+    pod, _, gpus, milli, _ = twins[0]
+    for placement in twins[1:]:
+        gpus += placement.gpus
+    count, requested = sign * len(twins), {**info.requested}
+    requested[PODS] = requested.get(PODS, 0) + count
     for resource, amount in pod.requests.items():
-        total[resource] = total.get(resource, 0) + sign * amount
-    return total
+        requested[resource] = requested.get(resource, 0) + count * amount
+    return _snapshot(info.node, info.row, placements, requested, _devices_less(info._balances, gpus, sign * milli))
 
 
-def _gpu_free(node: Node, placements: Iterable[Placement]) -> tuple[int, ...]:
-    return _less((WHOLE_GPU,) * node.gpu.devices, placements)
-
-
-def _less(gpu_free: tuple[int, ...], placements: Iterable[Placement]) -> tuple[int, ...]:
-    free = list(gpu_free)
-    devices = len(free)
-    for _, _, gpus, milli, _ in placements:
-        for index in gpus:
-            if index < devices:
-                left = free[index] - milli
-                free[index] = left if left > 0 else 0
-    return tuple(free)
+@lru_cache(maxsize=2**14)
+def _devices_less(balances: tuple[int, ...], gpus: tuple[int, ...], milli: int) -> _Devices:
+    """Remembered, because the nodes of a cluster pass through the same few states."""
+    after = list(balances)
+    for index in gpus:
+        if index < len(after):
+            after[index] -= milli
+    free = balances = tuple(after)
+    if after and min(after) < 0:
+        free = tuple(max(left, 0) for left in after)
+    return free, sum(free), free.count(WHOLE_GPU), balances
 
 
 def _snapshot(
-    node: Node, row: int, placements: tuple[Placement, ...], requested: Mapping[str, int], gpu_free: tuple[int, ...]
+    node: Node, row: int, placements: tuple[Placement, ...], requested: Mapping[str, int], devices: _Devices
 ) -> NodeInfo:
     free_cpu = node.allocatable.get(CPU, 0) - requested.get(CPU, 0)
     free_memory = node.allocatable.get(MEMORY, 0) - requested.get(MEMORY, 0)
     info = _NodeFields(
-        node,
-        row,
-        node.name,
-        node.labels,
-        node.gpu,
-        placements,
-        requested,
-        free_cpu,
-        free_memory,
-        gpu_free,
-        sum(gpu_free),
+        node, row, node.name, node.labels, node.gpu, placements, requested, free_cpu, free_memory, *devices
     )
     info.__class__ = NodeInfo
     return info  # type: ignore[return-value]

@@ -1,13 +1,15 @@
 """The cluster: which nodes there are, and what runs on them."""
 
 import bisect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import cast
 
 from kss.cluster.clock import Clock
-from kss.cluster.devices import imposed_devices
-from kss.cluster.node_info import NodeInfo, Placement, empty_node, with_node, with_placement, without_placement
+from kss.cluster.devices import idle_devices, imposed_devices
+from kss.cluster.node_info import NodeInfo, Placement, Twins, empty_node, with_node, with_twins, without_twins
 from kss.cluster.table import Ints, NodeBatch, NodeTable
 from kss.cluster.transaction import Transaction, UndoLog
 from kss.objects.gpu import WHOLE_GPU
@@ -16,7 +18,10 @@ from kss.objects.pod import Pod
 
 
 class ClusterListener:
-    """Keeps something derived from the cluster up to date. It hears of trials too, and of their undoing."""
+    """Keeps something derived from the cluster up to date. It hears of trials too, and of their undoing.
+
+    Twins may come to a node or leave it together. It then hears of each, with the node as it is after them all.
+    """
 
     def pod_placed(self, placement: Placement, node: NodeInfo) -> None: ...
 
@@ -86,20 +91,32 @@ class Cluster:
         if gpus is None:
             gpus = imposed_devices(pod, info) if pod.gpu.devices else ()
         placement = Placement(pod, node, gpus, pod.gpu.on(info.gpu).milli, self.clock.now)
-        self._add(placement, info)
+        self._add((placement,), info)
         return placement
+
+    def place_twins(self, pods: Sequence[Pod], node: str) -> Twins:
+        """Put pods that share their `spec` and `gpu` on a node, each on the first idle devices. Those must suffice."""
+        info, now = self.node(node), self.clock.now
+        gpu = pods[0].gpu.on(info.gpu)
+        devices = idle_devices(info.gpu_free, gpu.devices) if gpu.devices else [()] * len(pods)
+        twins = tuple([Placement(pod, node, devices[index], gpu.milli, now) for index, pod in enumerate(pods)])
+        self._add(twins, info)
+        return twins
 
     def put_back(self, placement: Placement) -> None:
         """Restore a placement that `remove` returned."""
-        self._add(placement, self.node(placement.node))
+        self._add((placement,), self.node(placement.node))
 
     def remove(self, pod: Pod) -> Placement:
         placement = self._placements[pod]
-        old = self.node(placement.node)
-        self._write_pod(without_placement(old, placement), placement, -1)
-        if self._log.depth:
-            self._log.steps.append(partial(self._write_pod, old, placement, 1))
+        self._remove((placement,))
         return placement
+
+    def remove_all(self, pods: Iterable[Pod]) -> list[Placement]:
+        placements = [self._placements[pod] for pod in pods]
+        for _, twins in groupby(placements, attrgetter("node", "pod.spec", "pod.gpu", "milli_each")):
+            self._remove(tuple(twins))
+        return placements
 
     def add_node(self, node: Node) -> NodeInfo:
         if node.name in self._rows:
@@ -120,29 +137,42 @@ class Cluster:
 
     def remove_node(self, name: str) -> list[Placement]:
         """Take a node away with its pods, and return where they were."""
-        placements = [self.remove(pod) for pod in self.node(name).pods]
+        placements = self.remove_all(self.node(name).pods)
         self._change_node(self._rows[name], None)
         return placements
 
-    def _add(self, placement: Placement, old: NodeInfo) -> None:
-        if placement.pod in self._placements:
-            raise ValueError(f"{placement.pod.key} is already on {self._placements[placement.pod].node}")
-        self._write_pod(with_placement(old, placement), placement, 1)
+    def _add(self, twins: Twins, old: NodeInfo) -> None:
+        for placement in twins:
+            if placement.pod in self._placements:
+                raise ValueError(f"{placement.pod.key} is already on {self._placements[placement.pod].node}")
+        self._write_arrival(with_twins(old, twins), twins)
         if self._log.depth:
-            self._log.steps.append(partial(self._write_pod, old, placement, -1))
+            self._log.steps.append(partial(self._write_departure, old, twins))
 
-    def _write_pod(self, info: NodeInfo, placement: Placement, sign: int) -> None:
-        self.free_gpu_milli += info.free_gpu_milli - self.infos[info.row].free_gpu_milli
-        self._infos[info.row] = info
-        self.table.write_pod(info, placement.pod, sign)
-        if sign > 0:
+    def _remove(self, twins: Twins) -> None:
+        old = self.node(twins[0].node)
+        self._write_departure(without_twins(old, twins), twins)
+        if self._log.depth:
+            self._log.steps.append(partial(self._write_arrival, old, twins))
+
+    def _write_arrival(self, info: NodeInfo, twins: Twins) -> None:
+        self._write_load(info, twins[0].pod, len(twins))
+        for placement in twins:
             self._placements[placement.pod] = placement
             for listener in self._listeners:
                 listener.pod_placed(placement, info)
-        else:
+
+    def _write_departure(self, info: NodeInfo, twins: Twins) -> None:
+        self._write_load(info, twins[0].pod, -len(twins))
+        for placement in twins:
             del self._placements[placement.pod]
             for listener in self._listeners:
                 listener.pod_removed(placement, info)
+
+    def _write_load(self, info: NodeInfo, pod: Pod, count: int) -> None:
+        self.free_gpu_milli += info.free_gpu_milli - self.infos[info.row].free_gpu_milli
+        self._infos[info.row] = info
+        self.table.write_pods(info, pod, count)
 
     def _change_node(self, row: int, new: NodeInfo | None) -> None:
         self.on_rollback(partial(self._write_node, row, self._infos[row]))

@@ -99,18 +99,18 @@ class NodeTable:
             for resource in (*info.node.allocatable, *info.requested):
                 self.allocatable[resource][row] = info.node.allocatable.get(resource, 0)
                 self.free[resource][row] = info.free(resource)
-        self._write_devices(row, info.gpu_free if info else ())
+        self._write_devices(row, info)
 
-    def write_pod(self, info: NodeInfo, pod: Pod, sign: int) -> None:
-        """Record that a pod came (1) or went (-1), leaving the node as `info`."""
+    def write_pods(self, info: NodeInfo, pod: Pod, count: int) -> None:
+        """Record that some pods like this one came, or went if `count` is negative, leaving the node as `info`."""
         row, free, scored, scoring = info.row, self._free_cells, self._scoring_cells, pod.spec.scoring_requests
-        free[PODS][row] -= sign
+        free[PODS][row] -= count
         for resource, amount in pod.requests.items():
-            free[resource][row] -= sign * amount
-        scored[CPU][row] += sign * scoring[CPU]
-        scored[MEMORY][row] += sign * scoring[MEMORY]
+            free[resource][row] -= count * amount
+        scored[CPU][row] += count * scoring[CPU]
+        scored[MEMORY][row] += count * scoring[MEMORY]
         if pod.gpu.devices:
-            self._write_devices(row, info.gpu_free)
+            self._write_devices(row, info)
         self._stamp(row)
 
     def _open_cells(self) -> None:
@@ -124,11 +124,13 @@ class NodeTable:
         if len(self._recent) > 16 * _RECENT_CHANGES:
             del self._recent[:-_RECENT_CHANGES]
 
-    def _write_devices(self, row: int, gpu_free: tuple[int, ...]) -> None:
+    def _write_devices(self, row: int, info: NodeInfo | None) -> None:
         free_milli, idle, roomiest = self._device_cells
-        free_milli[row] = sum(gpu_free)
-        idle[row] = idle_gpus = gpu_free.count(WHOLE_GPU)
-        roomiest[row] = WHOLE_GPU if idle_gpus else max(gpu_free, default=0)
+        if info is None or not info.free_gpu_milli:
+            free_milli[row] = idle[row] = roomiest[row] = 0
+        else:
+            free_milli[row], idle[row] = info.free_gpu_milli, info.idle_gpus
+            roomiest[row] = WHOLE_GPU if info.idle_gpus else max(info.gpu_free)
 
 
 def _padded(column: Ints, size: int) -> Ints:

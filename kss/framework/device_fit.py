@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from kss.cluster.devices import devices_suit
 from kss.cluster.node_info import NodeInfo
-from kss.cluster.table import Mask, NodeTable
+from kss.cluster.table import Ints, Mask, NodeBatch, NodeTable
 from kss.framework.cycle_state import CycleState
 from kss.framework.events import Event
 from kss.framework.points import FilterPlugin, PreFilterPlugin
@@ -29,6 +29,9 @@ class DeviceFit(PreFilterPlugin, FilterPlugin):
 
     retry_on = frozenset({Event.POD_REMOVED, Event.NODE_CHANGED})
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return True
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         return SUCCESS if pod.gpu.devices else SKIP
 
@@ -45,6 +48,11 @@ class DeviceFit(PreFilterPlugin, FilterPlugin):
         if request.milli == WHOLE_GPU:
             return table.idle_gpus >= request.devices
         return table.roomiest_gpu >= request.milli if request.devices == 1 else None
+
+    def room(self, pod: Pod, nodes: NodeBatch) -> Ints | None:
+        if pod.gpu.milli < WHOLE_GPU:
+            return None
+        return nodes.idle_gpus // pod.gpu.devices
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
         return not pod.gpu.devices or _verdict(pod, node) is SUCCESS

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from random import Random
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
@@ -29,7 +29,7 @@ class Attempt(Protocol):
     """A `with` block in which a GroupPlugin places and evicts pods. Nothing is real until `commit`."""
 
     failure: object
-    """Why the last `place` failed; `str` gives the message."""
+    """Why the last pod found no node; `str` gives the message."""
 
     def __enter__(self) -> Self: ...
 
@@ -38,8 +38,16 @@ class Attempt(Protocol):
     def place(self, pod: Pod, among: Ints | None = None) -> Placement | None:
         """Reserve the best node, of all or of some rows, by the profile's filters, scorers and device selector."""
 
+    def place_all(self, pods: Sequence[Pod], among: Ints | None = None) -> int:
+        """Place pods in turn until one finds no node, and say how many did.
+
+        Where every plugin `allows_bulk`, a run of twins costs one cycle, whose scores are in all their Evaluations.
+        """
+
     def evict(self, pod: Pod, reason: str, by: Pod | None = None) -> None:
         """Take a pod off its node. It will be pending, unless this attempt places it again."""
+
+    def evict_all(self, pods: Iterable[Pod], reason: str, by: Pod | None = None) -> None: ...
 
     def checkpoint(self) -> int: ...
 

@@ -56,6 +56,14 @@ class Plugin:
         """
         return None
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        """Whether this pod's cycle can stand for its twins', which share its `spec` and `gpu`, in `place_all`.
+
+        True promises that PreFilter, Filter and Reserve treat them all alike however many are placed, apart from
+        the `room` that they take, and that `select_devices` gives None. A subclass must restate this.
+        """
+        return False
+
     def explain(self, pod: Pod) -> str | None:
         """A sentence for `kss explain` on what keeps a pod pending, beyond what the filters say."""
         return None

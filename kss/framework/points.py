@@ -87,6 +87,13 @@ class FilterPlugin(Plugin):
         """
         return None
 
+    def room(self, pod: Pod, nodes: NodeBatch) -> Ints | None:
+        """For `allows_bulk`: exactly how many of the pod and its twins each node would pass, one after another.
+
+        A signed filter that `ignores_pods` needs none. A subclass must restate this.
+        """
+        return None
+
     def ignores(self, resource: str) -> bool:
         """Whether it was told to leave a resource unchecked, in which case the engine will not check it either."""
         return False
@@ -130,6 +137,14 @@ class ScorePlugin(Plugin):
     def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
         """Bring raw scores into 0 to 100."""
         return scores
+
+    def packs(self, pod: Pod) -> bool:
+        """For `allows_bulk`: whether the best node stays the best until it is full.
+
+        True promises that twins are scored or skipped alike; that placing one never lowers its own node's raw score,
+        nor changes another's; and that normalising keeps the highest above the rest. A subclass must restate this.
+        """
+        return False
 
 
 class DeviceSelector(Plugin, ABC):

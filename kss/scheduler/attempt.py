@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from kss.cluster.node_info import Placement
 from kss.cluster.table import Ints
+from kss.framework.cycle_state import CycleState
+from kss.framework.outcomes import Evaluation
 from kss.objects.pod import Pod
 from kss.scheduler.binding import Reservation, take_room
 
 if TYPE_CHECKING:
     from kss.scheduler.profile import Profile
     from kss.scheduler.scheduler import Scheduler
+
+_FEWEST_IN_BULK = 3
 
 
 class _Eviction(NamedTuple):
@@ -45,23 +53,23 @@ class GroupAttempt:
         self._transaction.rollback(checkpoint)
 
     def place(self, pod: Pod, among: Ints | None = None) -> Placement | None:
-        evaluation = self._profile.evaluate(pod, among)
-        if evaluation.node is None:
-            self.failure = evaluation.diagnosis and evaluation.diagnosis.failure
-            return None
-        before = self.checkpoint()
-        reservation = take_room(self._profile, self._cluster, evaluation, evaluation.node)
-        if self._profile.reserve:
-            self._cluster.on_rollback(reservation.unreserve)
-            if not reservation.reserve():
-                self.failure = reservation.refusal and reservation.refusal.status.message
-                self.rollback(before)
-                return None
-        self._record(reservation)
-        return reservation.placement
+        return self._take(self._profile.evaluate(pod, among))
+
+    def place_all(self, pods: Sequence[Pod], among: Ints | None = None) -> int:
+        placed = 0
+        for _, run in groupby(pods, attrgetter("spec", "gpu")):
+            twins = list(run)
+            done = self._place_twins(twins, among)
+            placed += done
+            if done < len(twins):
+                break
+        return placed
 
     def evict(self, pod: Pod, reason: str, by: Pod | None = None) -> None:
-        self._record(_Eviction(self._cluster.remove(pod), reason, by))
+        self.evict_all((pod,), reason, by)
+
+    def evict_all(self, pods: Iterable[Pod], reason: str, by: Pod | None = None) -> None:
+        self._record([_Eviction(placement, reason, by) for placement in self._cluster.remove_all(pods)])
 
     def commit(self) -> None:
         evictions: dict[Pod, _Eviction] = {}
@@ -87,6 +95,63 @@ class GroupAttempt:
             self._scheduler.finish_binding(reservation)
         self._transaction.commit()
 
-    def _record(self, step: Reservation | _Eviction) -> None:
-        self._steps.append(step)
-        self._cluster.on_rollback(self._steps.pop)
+    def _place_twins(self, pods: Sequence[Pod], among: Ints | None) -> int:
+        evaluation = self._profile.evaluate(pods[0], among)
+        done = self._take_in_bulk(evaluation, pods) if evaluation.node and self._may_go_in_bulk(pods) else 0
+        if not done:
+            if not self._take(evaluation):
+                return 0
+            done = 1
+        while done < len(pods) and self.place(pods[done], among):
+            done += 1
+        return done
+
+    def _may_go_in_bulk(self, twins: Sequence[Pod]) -> bool:
+        scheduler = self._scheduler
+        if len(twins) < _FEWEST_IN_BULK or scheduler.cache is None or scheduler.scores_every_pod:
+            return False
+        is_foreseeable = scheduler.tie_breaker.rule != "chance" and not scheduler.nominations.pods_on
+        return is_foreseeable and self._profile.bulk.allows(twins[0])
+
+    def _take(self, evaluation: Evaluation) -> Placement | None:
+        if evaluation.node is None:
+            self.failure = evaluation.diagnosis and evaluation.diagnosis.failure
+            return None
+        before = self.checkpoint()
+        reservation = take_room(self._profile, self._cluster, evaluation, evaluation.node)
+        return reservation.placement if self._reserve([reservation], before) else None
+
+    def _take_in_bulk(self, first: Evaluation, pods: Sequence[Pod]) -> int:
+        profile, cluster, before = self._profile, self._cluster, self.checkpoint()
+        reservations: list[Reservation] = []
+        for node, count in profile.bulk.plan(first, len(pods), self._scheduler.tie_breaker):
+            twins = cluster.place_twins(pods[len(reservations) : len(reservations) + count], node.name)
+            filled = cluster.infos[node.row]
+            for placement in twins:
+                state = CycleState(first.state)
+                evaluation = Evaluation(placement.pod, state, first.rows, None, node, first.scores, first.totals)
+                reservations.append(Reservation(profile, evaluation, placement, filled))
+        return len(reservations) if self._reserve(reservations, before) else 0
+
+    def _reserve(self, reservations: Sequence[Reservation], before: int) -> bool:
+        """Run Reserve for pods that have taken their room. If one is refused, all go back to the checkpoint."""
+        if self._profile.reserve:
+            asked: list[Reservation] = []
+            self._cluster.on_rollback(partial(_unreserve, asked))
+            for reservation in reservations:
+                asked.append(reservation)
+                if not reservation.reserve():
+                    self.failure = reservation.refusal and reservation.refusal.status.message
+                    self.rollback(before)
+                    return False
+        self._record(reservations)
+        return True
+
+    def _record(self, steps: Sequence[Reservation | _Eviction]) -> None:
+        self._cluster.on_rollback(partial(self._steps.__delitem__, slice(len(self._steps), None)))
+        self._steps += steps
+
+
+def _unreserve(reservations: Sequence[Reservation]) -> None:
+    for reservation in reversed(reservations):
+        reservation.unreserve()

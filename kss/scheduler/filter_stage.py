@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kss.cluster.node_info import NodeInfo
 from kss.cluster.state import Cluster
 from kss.cluster.table import Ints, Mask
 from kss.framework.cycle_state import CycleState
@@ -92,11 +93,11 @@ class FilterStage:
             return passed
         return self.run(SEALED_STATE, pod, self._table.present).passed
 
-    def accepts(self, pod: Pod, row: int) -> bool:
+    def accepts(self, pod: Pod, node: NodeInfo) -> bool:
         """As `passing`, for one node."""
         if not self._most_singly:
-            return not self.verdict(SEALED_STATE, pod, row)
-        status = self.plugin.filter(SEALED_STATE, pod, self._cluster.infos[row])
+            return not self.verdict(SEALED_STATE, pod, node.row)
+        status = self.plugin.filter(SEALED_STATE, pod, node)
         return status is SUCCESS or not self._codes[status]
 
     def verdict(self, state: CycleState, pod: Pod, row: int) -> int:

@@ -1,7 +1,7 @@
 """PreFilter and Filter for one profile."""
 
 from collections.abc import Hashable, Sequence, Set
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,11 +17,13 @@ from kss.objects.pod import Pod
 from kss.scheduler.blame import expect_status
 from kss.scheduler.cache import ResultCache
 from kss.scheduler.filter_stage import FilterStage, RejectionCodes
+from kss.scheduler.masks import any_in, mask_of
 from kss.scheduler.nominations import Nominations
 from kss.scheduler.shortlist import Shortlist
 
 
-class Screening(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Screening:
     """What PreFilter decided."""
 
     stages: Sequence[FilterStage]
@@ -81,18 +83,18 @@ class Filters:
                     break
         screening = self._by_skipped.get(skipped) or self._without(skipped)
         if refusal:
-            return screening._replace(refusal=refusal)
+            return replace(screening, refusal=refusal)
         return _restricted(screening, subsets) if subsets else screening
 
     def run(self, state: CycleState, pod: Pod, among: Ints | None, diagnose: bool) -> tuple[Mask, Diagnosis | None]:
         """Which rows are feasible; and why the others are not, if none is or if `diagnose` asks."""
         screening = self.screen(state, pod)
-        within = None if among is None else _mask(among, self._cluster.table.size)
         is_plain = screening.refusal is None and screening.only is None and not self._nominations.pods_on
         if is_plain and self._shortlist and not diagnose:
-            alive = self._shortlist.find(screening.stages, pod)
-            if alive is not None and _any(alive := alive if within is None else alive & within):
+            alive = self._shortlist.find(screening.stages, pod, among)
+            if alive is not None:
                 return alive, None
+        within = None if among is None else mask_of(among, self._cluster.table.size)
         return self._run_in_order(state, pod, screening, within, diagnose)
 
     def check(self, pod: Pod, node: str) -> Rejection | None:
@@ -116,7 +118,7 @@ class Filters:
         self, state: CycleState, pod: Pod, screening: Screening, within: Mask | None, diagnose: bool
     ) -> tuple[Mask, Diagnosis | None]:
         table = self._cluster.table
-        alive = asked = table.present if within is None else table.present & within
+        alive = asked = table.present.copy() if within is None else table.present & within
         verdicts: list[Ints] = []
         if screening.refusal:
             verdicts.append(alive * self._codes[screening.refusal])
@@ -124,17 +126,18 @@ class Filters:
         else:
             if screening.only is not None and screening.left_out:
                 rows = [self._cluster.node(name).row for name in screening.only if name in self._cluster]
-                alive = alive & _mask(rows, table.size)
+                alive = alive & mask_of(rows, table.size)
                 verdicts.append(~alive * self._codes[screening.left_out])
             for stage in screening.stages:
                 # A pod that is pinned to its nodes, like a DaemonSet's, shares its signature with no other.
                 answers = stage.run(state, pod, alive, screening.only is None)
                 verdicts.append(answers.values)
-                alive = alive & answers.passed
+                if not any_in(alive := alive & answers.passed):
+                    break
             if self._nominations.pods_on:
                 verdicts.insert(0, refused := self._judge_nominated_nodes(pod))
                 alive = alive & (refused == 0)
-        if not diagnose and _any(alive):
+        if not diagnose and any_in(alive):
             return alive, None
         nodes = len(self._cluster) if within is None else int(np.count_nonzero(asked))
         first = verdicts.pop() if verdicts else np.zeros(table.size, np.int64)
@@ -184,16 +187,6 @@ def _restricted(screening: Screening, subsets: dict[str, Set[str]]) -> Screening
     first, names = next(iter(subsets)), " ".join(sorted(subsets))
     if only:
         status = Status.unresolvable(f"node(s) didn't satisfy plugin(s) [{names}]")
-        return screening._replace(only=only, left_out=Rejection(first, status))
+        return replace(screening, only=only, left_out=Rejection(first, status))
     culprits = f"plugin {names}" if len(subsets) == 1 else f"plugin(s) [{names}] simultaneously"
-    return screening._replace(refusal=Rejection(first, Status.unresolvable(f"node(s) didn't satisfy {culprits}")))
-
-
-def _any(mask: Mask) -> bool:
-    return b"\1" in mask.tobytes()  # Several times quicker than NumPy's own.
-
-
-def _mask(rows: Ints | list[int], size: int) -> Mask:
-    mask = np.zeros(size, np.bool_)
-    mask[rows] = True
-    return mask
+    return replace(screening, refusal=Rejection(first, Status.unresolvable(f"node(s) didn't satisfy {culprits}")))

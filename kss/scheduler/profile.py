@@ -10,7 +10,7 @@ import numpy as np
 
 from kss.cluster.devices import devices_suit, imposed_devices, tightest_devices
 from kss.cluster.node_info import NodeInfo
-from kss.cluster.table import Ints
+from kss.cluster.table import Ints, Mask
 from kss.errors import PluginError
 from kss.framework import points
 from kss.framework.cycle_state import CycleState
@@ -23,6 +23,7 @@ from kss.objects.gpu import NVIDIA_GPU
 from kss.objects.pod import Pod
 from kss.scheduler import profiling
 from kss.scheduler.blame import broken_contract, expect_status
+from kss.scheduler.bulk import BulkPlanner
 from kss.scheduler.filtering import Filters
 from kss.scheduler.handle import ProfileHandle
 from kss.scheduler.policy import ProfilePlan, default_args
@@ -74,6 +75,10 @@ class Profile:
         self.filters = Filters(pre_filters, filters, self._cluster, scheduler.cache, scheduler.nominations)
         weights = dict(zip(self._at("score"), plan.plugins["score"].values(), strict=True))
         self._scorers = Scorers(self._at("preScore"), weights, self._cluster, scheduler.cache)
+        in_a_cycle = (*pre_filters, *filters, *self._at("preScore"), *self._selectors, *self.reserve)
+        self.bulk = BulkPlanner(in_a_cycle, self.filters, self._scorers, self._cluster)
+        self._last_feasible: Mask | None = None
+        self._last_nodes = self._cluster.batch()
         if profiler := profiling.ACTIVE.get():
             profiler.watch_stages(self.filters.stages, self._scorers.stages)
 
@@ -89,16 +94,18 @@ class Profile:
         state, cluster = CycleState(), self._cluster
         feasible, diagnosis = self.filters.run(state, pod, among, diagnose)
         if sample and self._samples and (enough := self._enough_nodes()) < len(cluster):
-            rows = self._scheduler.sampler.take(feasible, enough)
+            nodes = cluster.batch(self._scheduler.sampler.take(feasible, enough))
         else:
-            rows = feasible.nonzero()[0]
-        evaluation = Evaluation(pod, state, rows, diagnosis)
-        if len(rows) > 1:
-            evaluation.scores = self._scorers.run(state, pod, cluster.batch(rows), feasible)
-            evaluation.totals = reduce(np.add, evaluation.scores.values()) if evaluation.scores else None
-        if len(rows):
-            evaluation.node = cluster.infos[self._scheduler.tie_breaker.choose(rows, evaluation.totals)]
-        return evaluation
+            if feasible is not self._last_feasible:
+                self._last_feasible, self._last_nodes = feasible, cluster.batch(feasible.nonzero()[0])
+            nodes = self._last_nodes
+        rows = nodes.rows
+        if len(rows) < 2:
+            return Evaluation(pod, state, rows, diagnosis, cluster.infos[rows.item()] if len(rows) else None)
+        scores = self._scorers.run(state, pod, nodes, feasible)
+        totals = reduce(np.add, scores.values()) if scores else None
+        best = cluster.infos[self._scheduler.tie_breaker.choose(rows, totals)]
+        return Evaluation(pod, state, rows, diagnosis, best, scores, totals)
 
     def post_filter(self, state: CycleState, pod: Pod, diagnosis: Diagnosis) -> tuple[Failure, Preemption | None]:
         """What PostFilter adds to a failure's message, and whom it would evict."""

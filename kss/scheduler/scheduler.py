@@ -54,6 +54,8 @@ class Scheduler:
         """Whether time passing means anything to the user, as in a replay, or only lets the cluster settle."""
         self.requeues_bare_pods = False
         """Whether an evicted pod comes back even if it has no controller to make it again."""
+        self.scores_every_pod = False
+        """Whether each pod needs a cycle of its own, because its scores are recorded."""
 
         self.cache = ResultCache(self.cluster.table) if settings.cache else None
         self.sampler = Sampler(self.cluster)

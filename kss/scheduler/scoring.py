@@ -35,12 +35,14 @@ class ScoreStage:
         self._cluster = cluster
         self._cache = cache
 
-    def weighted(self, state: CycleState, pod: Pod, nodes: NodeBatch, feasible: Mask) -> Ints:
-        signature, rows = self._signature(pod), nodes.rows
+    def raw(self, state: CycleState, pod: Pod, nodes: NodeBatch, feasible: Mask) -> Ints:
+        signature = self._signature(pod)
         if signature is None or self._cache is None:
-            scores = self._ask(state if signature is None else SEALED_STATE, pod, nodes)
-        else:
-            scores = self._recall(self._cache.answers(self.plugin, "score", signature), pod, nodes, feasible)
+            return self._ask(state if signature is None else SEALED_STATE, pod, nodes)
+        return self._recall(self._cache.answers(self.plugin, "score", signature), pod, nodes, feasible)
+
+    def weighted(self, state: CycleState, pod: Pod, nodes: NodeBatch, feasible: Mask) -> Ints:
+        scores, rows = self.raw(state, pod, nodes, feasible), nodes.rows
         if self._normalizes:
             normalized = self.plugin.normalize_scores(state, pod, nodes, scores)
             scores = self._as_scores(normalized, "normalize_scores", pod, rows.shape)

@@ -37,6 +37,10 @@ class TieBreaker:
         best = (totals == totals[totals.argmax()]).nonzero()[0]
         return rows.item(best.item(self._draw(len(best))))
 
+    def best_first(self, rows: Ints, scores: Ints) -> Ints:
+        """The positions in `rows`, in the order of choice. Not for ties that are broken by chance."""
+        return np.lexsort((self._rank_by_row()[rows], -scores))
+
     def _draw(self, choices: int) -> int:
         return self._random.randrange(choices) if choices > 1 else 0
 

@@ -14,6 +14,7 @@ from kss.objects.scenario import Scenario
 from kss.scheduler.binding import take_room
 from kss.scheduler.blame import blame
 from kss.testing.audit import Audit
+from kss.testing.bulk_audit import audit_twins
 from kss.testing.runner import Decision, PluginRun
 from kss.testing.samples import sample_nodes, sample_pods
 
@@ -34,7 +35,7 @@ def check_plugin(
     args: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> None:
-    """Raise PluginError unless scores stay in range, runs repeat, signatures are true and Unreserve undoes Reserve.
+    """Raise PluginError unless scores stay in range, runs repeat, promises are true and Unreserve undoes Reserve.
 
     Pods come and go on a varied sample cluster. Give your own if the plugin reads labels that those lack.
     """
@@ -102,6 +103,7 @@ def _auditing(run: PluginRun, pods: list[Pod]) -> Step:
         waiting = [each for each in pods if run.scheduler.cluster.placement_of(each) is None]
         for each in (pod, *choose(waiting, min(len(waiting), _PODS_ASKED_ABOUT))):
             audit.ask_about(each)
+        audit_twins(run, pod)
 
     return step
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 import pytest
 
 from kss.errors import InputError, PluginError
-from kss.framework import FilterPlugin, PluginArgs, ReservePlugin, ScorePlugin, Status
+from kss.framework import FilterPlugin, PluginArgs, PreFilterPlugin, ReservePlugin, ScorePlugin, Status
 from kss.scheduler.registry import Registry
 from kss.testing import Decision, check_plugin, make_node, make_pod, run_plugin
 from kss.testing.samples import sample_pods
@@ -105,6 +105,34 @@ class WrongSweep(FilterPlugin):
         return table.idle_gpus > 0
 
 
+class WrongRoom(FilterPlugin):
+    def filter(self, state, pod, node):
+        return Status.success() if len(node.pods) < 2 else Status.unschedulable("two pods")
+
+    def allows_bulk(self, pod):
+        return True
+
+    def room(self, pod, nodes):
+        return nodes.free("pods")
+
+
+class CountsTwins(PreFilterPlugin):
+    def pre_filter(self, state, pod):
+        twins = sum(placement.pod.spec is pod.spec for placement in self.handle.cluster.placements())
+        return Status.skip() if twins < 2 else Status.success()
+
+    def allows_bulk(self, pod):
+        return True
+
+
+class SpreadsAfterAll(ScorePlugin):
+    def score(self, state, pod, node):
+        return 100 - len(node.pods)
+
+    def packs(self, pod):
+        return True
+
+
 class TwoMinds(ScorePlugin):
     def score(self, state, pod, node):
         return node.idle_gpus
@@ -151,6 +179,9 @@ class TrustingQuota(Quota):
         (DoesNotIgnorePods, "Remove `ignores_pods`"),
         (WrongQuickTest, "may_fit .* which the filter passes"),
         (WrongSweep, "sweep .* where the filter gives a pass"),
+        (WrongRoom, "room .* but the filter rejects one more"),
+        (CountsTwins, "allows_bulk .* PreFilter changed its answer after 2 twin"),
+        (SpreadsAfterAll, "packs .* the score fell"),
         (TwoMinds, "Make the two forms agree"),
         (LeakyQuota, "Make unreserve undo"),
         (TrustingQuota, "failed in unreserve .*ValueError"),

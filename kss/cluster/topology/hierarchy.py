@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kss.cluster.node_info import NodeInfo
-from kss.cluster.table import Ints
+from kss.cluster.table import Ints, Mask
 
 OUTSIDE = -1
 """The domain of a row that holds no node, or a node that lacks the label of some level."""
@@ -23,14 +23,17 @@ class Level(NamedTuple):
     """Each domain's number in the level above."""
     domain_of: Ints
     """By row."""
+    members: Ints
+    """The rows that are in some domain, domain after domain."""
+    starts: Ints
+    """Where each domain's begin among those."""
 
     def name(self, domain: int) -> str:
         return "/".join(self.paths[domain]) or "the cluster"
 
-    def totals(self, by_row: Ints) -> Ints:
+    def totals(self, by_row: Ints | Mask) -> Ints:
         """Sum a column over each domain."""
-        sums = np.bincount(self.domain_of - OUTSIDE, by_row, len(self.paths) + 1)
-        return sums[1:].astype(np.int64)
+        return np.add.reduceat(by_row[self.members], self.starts, dtype=np.int64)
 
 
 class Hierarchy:
@@ -52,5 +55,7 @@ class Hierarchy:
             domain_of = np.full(rows, OUTSIDE, np.int64)
             domain_of[list(full_paths)] = [numbers[path[:depth]] for path in full_paths.values()]
             parents = np.array([above[path[:-1]] for path in paths], np.int64)
-            self.levels.append(Level(label, paths, parents, domain_of))
+            members = domain_of.argsort(kind="stable")[rows - len(full_paths) :]
+            starts = domain_of[members].searchsorted(np.arange(len(paths)))
+            self.levels.append(Level(label, paths, parents, domain_of, members, starts))
             above = numbers

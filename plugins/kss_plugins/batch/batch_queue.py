@@ -163,9 +163,7 @@ class BatchQueue(GroupPlugin, Observer):
     def _try(self, ticket: Ticket) -> None:
         job, line, pods = ticket.job, ticket.line, ticket.job.waiting
         with self.handle.attempt() as attempt:
-            placed = 0
-            while placed < len(pods) and attempt.place(pods[placed]):
-                placed += 1
+            placed = attempt.place_all(pods)
             if placed == len(pods):
                 self._backlog.remove(job)
                 job.waiting = []

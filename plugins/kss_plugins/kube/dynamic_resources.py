@@ -36,6 +36,9 @@ class DynamicResources(PreEnqueuePlugin, PreFilterPlugin, FilterPlugin, PostFilt
             self.handle.notes.add(_NOT_EMULATED, pod)
         return SUCCESS
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return True
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         state[self.name] = True
         return SKIP

@@ -47,6 +47,9 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         affinity = pod.spec.affinity
         return pod.namespace, affinity.fingerprint if affinity else None, *pod.labels.items()
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return not (self._census.holds_terms or self._terms(pod))
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         if pod.spec.affinity is None and not self._census.holds_terms:
             return SKIP
@@ -63,6 +66,9 @@ class InterPodAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def pre_score(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Status:
         return SUCCESS if (pod.spec.affinity or self._census.holds_terms) and self._pulls(pod) else SKIP
+
+    def packs(self, pod: Pod) -> bool:
+        return self.allows_bulk(pod)  # It then gives no score.
 
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
         scores = np.zeros(len(nodes), np.int64)

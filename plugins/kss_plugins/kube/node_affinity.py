@@ -46,6 +46,9 @@ class NodeAffinity(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
         self._enforced = added.required if added else None
         self._added_preferences = added.preferred if added else ()
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return True
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status | Set[str]:
         rules = _rules(pod.spec)
         if rules is None or rules.required is None:

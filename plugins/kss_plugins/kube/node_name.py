@@ -14,6 +14,9 @@ class NodeName(PreFilterPlugin, FilterPlugin):
 
     ignores_pods = True
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return True
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         return SKIP
 

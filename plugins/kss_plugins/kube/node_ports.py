@@ -28,6 +28,9 @@ class NodePorts(PreFilterPlugin, FilterPlugin):
     def setup(self) -> None:
         self._ports = cache(_host_ports)
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return True
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         return SUCCESS if self._ports(pod.spec) else SKIP
 

@@ -56,6 +56,9 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         self._thresholds = cache(lambda spec: [(name, np.array(amount)) for name, amount in self._demands(spec)])
         self._scored = cache(self._find_scored)
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return True
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         return SUCCESS
 
@@ -92,6 +95,12 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         for resource, amount in self._thresholds(pod.spec):
             fits &= free[resource] >= amount
         return fits
+
+    def room(self, pod: Pod, nodes: NodeBatch) -> Ints:
+        room = -(-nodes.free(PODS) // (1 + pod.requests.get(PODS, 0)))
+        for resource, amount in self._demands(pod.spec):
+            room = np.minimum(room, nodes.free(resource) // amount)
+        return room
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
         for resource, amount in self._demands(pod.spec):

@@ -20,6 +20,9 @@ class NodeUnschedulable(PreFilterPlugin, FilterPlugin):
         cluster = self.handle.cluster
         self._any_cordoned = NodeMemo[None, bool](cluster, lambda _: any(info.node.unschedulable for info in cluster))
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return True
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         return SUCCESS if self._any_cordoned[None] else SKIP
 

@@ -82,6 +82,9 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
             for rule in self._rules(pod, _HARD)
         )
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return not (pod.spec.topology_spread_constraints or self._defaults[_HARD])
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         may_have_rules = pod.spec.topology_spread_constraints or self._defaults[_HARD]
         return SUCCESS if may_have_rules and self._rules(pod, _HARD) else SKIP

@@ -44,6 +44,9 @@ class TaintToleration(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin
         self._soft_taints = NodeMemo(self.handle.cluster, self._locate_soft_taints)
         self._tolerations = cache(tolerations_of)
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return True
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         return SUCCESS if self._hard_taints[None] else SKIP
 

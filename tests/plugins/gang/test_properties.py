@@ -9,6 +9,7 @@ from random import Random
 import pytest
 
 import kss
+from hack.benchmarks.gang_workloads import large_cluster
 from kss.framework import Observer
 from kss.sim.replay.run import play
 from tests.plugins.gang.worlds import RACK, TOPOLOGY, ZONE, failure, gang, node, queue, scenario, within
@@ -179,3 +180,10 @@ def test_the_cache_changes_nothing():
     for seed in SEEDS[::8]:
         world = World(seed, timed=True)
         assert run(world, True)[1].pods == run(world, True, cache=False)[1].pods
+
+
+def test_placing_gangs_in_bulk_changes_nothing_under_contention():
+    bodies = list(large_cluster(nodes=60, queues=6, gangs=40, load=3, skew=4))
+    bulk, plain = (play(scenario(bodies), kss.Settings(policy="kai", cache=cache)) for cache in (True, False))
+    assert sum(pod.evictions for pod in plain.pods) > 20
+    assert (bulk.pods, bulk.reports) == (plain.pods, plain.reports)

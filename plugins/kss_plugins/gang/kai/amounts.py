@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from kss.framework import WHOLE_GPU, Placement, Pod
@@ -53,8 +54,19 @@ def in_queue_units(amount: Amount, resource: int) -> float | None:
     return None if math.isinf(amount[resource]) else round(amount[resource] / QUEUE_UNITS[resource], 3)
 
 
-def describe_excess(used: Amount, wanted: Amount, bound: Amount, bound_name: str) -> str:
-    """Words for the first resource in which `used` and `wanted` together pass a bound."""
-    resource = next(resource for resource in RESOURCES if used[resource] + wanted[resource] > bound[resource])
-    has, wants, may = (f"{in_queue_units(amount, resource):.12g}" for amount in (used, wanted, bound))
-    return f"would pass its {bound_name} of {may} {_NAMES[resource]} ({has} in use, {wants} asked)"
+@dataclass(slots=True)
+class Excess:
+    """A request that would take a queue past a bound. Few of these are ever read, so only `str` finds the words."""
+
+    queue: str
+    used: Amount
+    wanted: Amount
+    bound: Amount
+    bound_name: str
+
+    def __str__(self) -> str:
+        after = plus(self.used, self.wanted)
+        resource = next(resource for resource in RESOURCES if after[resource] > self.bound[resource])
+        has, wants, may = (f"{in_queue_units(each, resource):.12g}" for each in (self.used, self.wanted, self.bound))
+        excess = f"would pass its {self.bound_name} of {may} {_NAMES[resource]} ({has} in use, {wants} asked)"
+        return f"{'it is non-preemptible, and ' * (self.bound_name == 'quota')}queue {self.queue} {excess}"

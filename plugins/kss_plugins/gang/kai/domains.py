@@ -1,7 +1,8 @@
 """Which topology domains a gang or subgroup tries, and in what order."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -83,17 +84,18 @@ class DomainChoice:
         homes = {int(domain_of[cluster.node(placed.node).row]) for placed in running} if span.widest else set()
         self._pinned = bool(homes)
         self._allowed = self._inside & np.isin(domain_of, list(homes)) if homes else self._inside
-        needs = {spec: _needs(pod) for spec, pod in {(pod.spec, pod.gpu): pod for pod in pods}.items()}
+        runs = [list(twins) for _, twins in groupby(pods, attrgetter("spec", "gpu"))]
+        needs = [_needs(twins[0]) for twins in runs]
         largest: dict[str, int] = {}
         self._request: dict[str, int] = {}
-        for kind, count in Counter((pod.spec, pod.gpu) for pod in pods).items():
-            for resource, amount in needs[kind].items():
+        for twins, need in zip(runs, needs, strict=True):
+            for resource, amount in need.items():
                 largest[resource] = max(largest.get(resource, 0), amount)
-                self._request[resource] = self._request.get(resource, 0) + amount * count
-        shares = any(gpu.is_share for _, gpu in needs)
+                self._request[resource] = self._request.get(resource, 0) + amount * len(twins)
+        shares = any(twins[0].gpu.is_share for twins in runs)
         self._free = {resource: np.maximum(_free(cluster, resource, shares), 0) * self._inside for resource in largest}
         self._room: Ints | None = None
-        if len({frozenset(name for name in need if "/" in name) for need in needs.values()}) == 1:
+        if len({frozenset(name for name in need if "/" in name) for need in needs}) == 1:
             self._room = np.min([self._free[resource] // amount for resource, amount in largest.items()], axis=0)
         self._ratios = [self._ratio(level) for level in span.hierarchy.levels[: span.narrowest + 1]]
         self._orders = self._tightest_first()
@@ -103,7 +105,7 @@ class DomainChoice:
         for depth in range(self._span.narrowest, self._span.widest - 1, -1):
             level, order = self._span.hierarchy.levels[depth], self._orders[depth]
             if self._room is None:
-                fits = (self._ratios[depth] <= 1) & (level.totals(self._allowed.astype(np.int64)) > 0)
+                fits = (self._ratios[depth] <= 1) & (level.totals(self._allowed) > 0)
             else:
                 fits = level.totals(self._room * self._allowed) >= self._count
             for domain in order[fits[order]].tolist():
@@ -112,7 +114,7 @@ class DomainChoice:
     def preference(self) -> Ints:
         """By row, a rank from 0 to 10 that outweighs every score. The roomiest preferred domains have the highest."""
         level, order = self._span.hierarchy.levels[self._span.narrowest], self._orders[-1]
-        order = order[level.totals(self._inside.astype(np.int64))[order] > 0]
+        order = order[level.totals(self._inside)[order] > 0]
         ranks = np.zeros(len(level.paths) + 1, np.int64)
         ranks[order] = np.arange(1, len(order) + 1) * _PREFERENCE_STEPS // max(len(order), 1)
         return ranks[level.domain_of]
@@ -134,7 +136,7 @@ class DomainChoice:
     def _shortage_in_sum(self) -> str:
         """For pods of unlike kinds: the resource that the roomiest domain lacks most."""
         level = self._span.required
-        allowed = level.totals(self._allowed.astype(np.int64)) > 0
+        allowed = level.totals(self._allowed) > 0
         best = int(np.where(allowed, self._ratios[self._span.widest], np.inf).argmin())
         free = {name: int(level.totals(self._free[name])[best]) for name in self._request if name != PODS}
         scarce = min(free, key=lambda name: free[name] / self._request[name])

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Claim(NamedTuple):
+@dataclass(slots=True)
+class Claim:
     """One queue's stake. `demand` is already cut to the queue's limit, and an unlimited quota is infinite."""
 
     quota: float

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from kss.framework import Gang, Placement, Pod, Subgroup
-from kss_plugins.gang.kai.amounts import Amount, asked, total
+from kss_plugins.gang.kai.amounts import Amount, Excess, asked, total
 from kss_plugins.gang.kai.queues import Queue
 
 _JOB_ROLE = "training.kubeflow.org/job-role"
@@ -44,7 +44,10 @@ class Leaf:
         return self.minimum - len(self.placed)
 
     def add(self, pod: Pod) -> None:
-        bisect.insort(self.pods, pod, key=_pod_order)
+        if self.pods and _pod_order(pod) < _pod_order(self.pods[-1]):
+            bisect.insort(self.pods, pod, key=_pod_order)
+        else:
+            self.pods.append(pod)
         self.finished = max(self.finished - 1, 0)
 
     def pending(self) -> Iterator[Pod]:
@@ -91,7 +94,7 @@ class Job:
         """When it last began to run, in virtual seconds."""
         self.obstacle: Obstacle | None = None
         """Why its last attempt failed."""
-        self.refusal = ""
+        self.refusal: Excess | str = ""
         """Why it could not reclaim."""
         self.gave_up_at = -1
         """The cluster's idle GPU milli when a long search for moves last failed. The next waits for more."""

@@ -1,10 +1,9 @@
 """Keeps jobs and queues in step with the cluster, through trials and their undoing too."""
 
 import itertools
-from collections.abc import Callable
 
 from kss.framework import CPU, MEMORY, ClusterListener, Gang, Handle, Member, NodeInfo, Placement, Pod
-from kss_plugins.gang.kai.amounts import NOTHING, Amount, asked, held, minus, plus, total
+from kss_plugins.gang.kai.amounts import GPU, NOTHING, Amount, asked, held, minus, plus, total
 from kss_plugins.gang.kai.jobs import Job, Leaf
 from kss_plugins.gang.kai.queues import QueueTree
 
@@ -22,7 +21,8 @@ class Ledger(ClusterListener):
         self._homes: dict[Pod, tuple[Job, Leaf]] = {}
         self._numbers = itertools.count()
         self._out_of_service: dict[str, None] = {}
-        self._memberships = 0
+        self.memberships = 0
+        """How many times a pod has joined or left."""
         self._shared_out: object = None
         for node in self._cluster:
             self.node_changed(None, node)
@@ -42,7 +42,7 @@ class Ledger(ClusterListener):
         self._homes[pod] = job, leaf
         leaf.add(pod)
         job.size += 1
-        self._memberships += 1
+        self.memberships += 1
         self._note_demand(job, asked(pod))
         if placement := self._cluster.placement_of(pod):
             self.pod_placed(placement, self._cluster.node(placement.node))
@@ -54,7 +54,7 @@ class Ledger(ClusterListener):
         leaf.pods.remove(pod)
         leaf.finished += finished
         job.size -= 1
-        self._memberships += 1
+        self.memberships += 1
         self._note_demand(job, minus(NOTHING, asked(pod)))
         if not job.size:
             del self.jobs[job.gang]
@@ -63,15 +63,13 @@ class Ledger(ClusterListener):
         if home := self._homes.get(placement.pod):
             job, leaf = home
             leaf.placed[placement.pod] = placement
-            job.placed += 1
-            self._charge(job, placement, plus)
+            self._charge(job, placement, 1)
 
     def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
         if home := self._homes.get(placement.pod):
             job, leaf = home
             del leaf.placed[placement.pod]
-            job.placed -= 1
-            self._charge(job, placement, minus)
+            self._charge(job, placement, -1)
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if old:
@@ -81,7 +79,7 @@ class Ledger(ClusterListener):
 
     def share_out(self) -> None:
         """Work out fair shares afresh, if what they depend on has changed."""
-        inputs = self._capacity(), self._memberships, [queue.wanted for queue in self.queues.roots]
+        inputs = self._capacity(), self.memberships, [queue.wanted for queue in self.queues.roots]
         if inputs != self._shared_out:
             self._shared_out = inputs
             self.queues.share_out(inputs[0])
@@ -101,15 +99,17 @@ class Ledger(ClusterListener):
         for queue in job.lineage:
             queue.wanted = plus(queue.wanted, more)
 
-    def _charge(self, job: Job, placement: Placement, add: Callable[[Amount, Amount], Amount]) -> None:
+    def _charge(self, job: Job, placement: Placement, sign: int) -> None:
+        job.placed += sign
         self._note_change(job)
-        amount, preemptible = held(placement), job.gang.preemptible
+        gpu, cpu, memory = held(placement)
+        amount = sign * gpu, sign * cpu, sign * memory
         for queue in job.lineage:
-            queue.allocated = add(queue.allocated, amount)
-            if not preemptible:
-                queue.non_preemptible = add(queue.non_preemptible, amount)
+            queue.allocated = plus(queue.allocated, amount)
+            if not job.gang.preemptible:
+                queue.non_preemptible = plus(queue.non_preemptible, amount)
         if placement.pod.gpu.memory_mib:  # Only such a pod holds something other than it asked for.
-            self._note_demand(job, add(NOTHING, minus(amount, asked(placement.pod))))
+            self._note_demand(job, (sign * (gpu - asked(placement.pod)[GPU]), 0, 0))
 
     def _note_change(self, job: Job) -> None:
         job.changed()

@@ -34,10 +34,10 @@ def queue_rank(queue: Queue, allocated: Amount, asking: Amount, leaving: Amount,
     """The lowest is served first, and the highest gives up a victim first."""
     after, cap, share = plus(allocated, asking), queue.cap, queue.fair_share
     return (
-        all(allocated[resource] > share[resource] for resource in RESOURCES),
+        allocated[0] > share[0] and allocated[1] > share[1] and allocated[2] > share[2],
         not within(after, queue.quota),
-        -queue.spec.priority,
-        any(after[resource] and not cap[resource] for resource in RESOURCES),
+        -queue.priority,
+        not all(cap) and any(after[resource] and not cap[resource] for resource in RESOURCES),
         _dominant_share(minus(after, leaving), cap, total),
         _dominant_share(allocated, cap, total),
         _Cap(cap),
@@ -47,9 +47,11 @@ def queue_rank(queue: Queue, allocated: Amount, asking: Amount, leaving: Amount,
 
 def _dominant_share(used: Amount, cap: Amount, total: Amount) -> float:
     most = 0.0
-    for amount, allowed, everything in zip(used, cap, total, strict=True):
-        bound = everything if allowed == math.inf else allowed
-        most = max(most, amount / bound if bound else amount * _NO_SHARE_PENALTY)
+    for resource in RESOURCES:
+        bound = total[resource] if cap[resource] == math.inf else cap[resource]
+        share = used[resource] / bound if bound else used[resource] * _NO_SHARE_PENALTY
+        if share > most:
+            most = share
     return most
 
 

@@ -35,6 +35,12 @@ class KaiPlacement(ScorePlugin, DeviceSelector):
     args: Args
     tie_break = "name"
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return self.args.gpu == "binpack" or not pod.gpu.devices
+
+    def packs(self, pod: Pod) -> bool:
+        return (self.args.gpu if pod.gpu.devices else self.args.cpu) == "binpack" and not pod.gpu.is_share
+
     def score_signature(self, pod: Pod) -> Hashable:
         return pod.gpu if pod.gpu.is_share else pod.gpu.devices > 0
 

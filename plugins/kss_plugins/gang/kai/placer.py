@@ -1,6 +1,8 @@
 """Places one step of a job, all of it or none, through the profile's filters and scorers."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -23,14 +25,14 @@ class Placer:
         assert step is not None
         assert queue is not None
         if refusal := queue.refusal(step.least, preemptible):
-            return Obstacle(refusal)
+            return Obstacle(str(refusal))
         start = attempt.checkpoint()
         obstacle = _Walk(self._handle, attempt, job, step).place(job.gang.root, None, None)
         if obstacle is None and any(pod.gpu.memory_mib for pods in step.pods.values() for pod in pods):
             placed = [job.leaves[leaf].placed[pod] for leaf, pods in step.pods.items() for pod in pods]
             if not queue.admits(NOTHING, preemptible):
                 attempt.rollback(start)
-                return Obstacle(queue.refusal(total(map(held, placed)), preemptible) or "")
+                return Obstacle(str(queue.refusal(total(map(held, placed)), preemptible) or ""))
         if obstacle:
             attempt.rollback(start)
         return obstacle
@@ -92,12 +94,16 @@ class _Walk:
             tiers = [rows[ranks == rank] for rank in np.unique(ranks)[::-1]]
         # A tier that had no room for a pod has none for its twins either.
         first_open: dict[object, int] = {}
-        for done, pod in enumerate(pods):
-            tier = first_open.get((pod.spec, pod.gpu), 0)
-            while tier < len(tiers) and not self._attempt.place(pod, tiers[tier]):
-                first_open[pod.spec, pod.gpu] = tier = tier + 1
-            if tier == len(tiers):
-                return self._no_node(pod, done, len(pods), rows)
+        done = 0
+        for kind, run in groupby(pods, attrgetter("spec", "gpu")):
+            twins = list(run)
+            for tier in range(first_open.get(kind, 0), len(tiers)):
+                placed = self._attempt.place_all(twins, tiers[tier])
+                first_open[kind], done, twins = tier, done + placed, twins[placed:]
+                if not twins:
+                    break
+            else:
+                return self._no_node(twins[0], done, len(pods), rows)
         return None
 
     def _no_node(self, pod: Pod, done: int, wanted: int, rows: Ints | None) -> Obstacle:

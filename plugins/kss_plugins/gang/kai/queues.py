@@ -4,16 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 
 from kss.framework import DEFAULT_QUEUE, WHOLE_GPU, Handle, KaiQueue, parse_timestamp
-from kss_plugins.gang.kai.amounts import NOTHING, QUEUE_UNITS, RESOURCES, Amount, describe_excess, plus, within
+from kss_plugins.gang.kai.amounts import NOTHING, QUEUE_UNITS, RESOURCES, Amount, Excess, plus, within
 from kss_plugins.gang.kai.fair_share import Claim, divide
 
-_DIVIDED_IN = (WHOLE_GPU, 1, 1)
+_UNIT = (WHOLE_GPU, 1, 1)
 
 
 class Queue:
     def __init__(self, manifest: KaiQueue, parent: "Queue | None", age: int) -> None:
         self.name = manifest.name
         self.spec = spec = manifest.spec
+        self.priority = spec.priority
         self.age = age
         """0 for the oldest."""
         self.parent = parent
@@ -30,31 +31,24 @@ class Queue:
         self.cap = NOTHING
         """What it may hold before others can reclaim: the greater of quota and fair share, up to the limit."""
 
-    @property
-    def demand(self) -> Amount:
-        return tuple(map(min, self.wanted, self.limit))
+    def claim(self, resource: int) -> Claim:
+        demand = min(self.wanted[resource], self.limit[resource])
+        return Claim(self.quota[resource], self.weight[resource], self.priority, demand)
 
     def admits(self, request: Amount, preemptible: bool) -> bool:
-        """As `refusal`, without the words."""
-        for queue in self.lineage:
-            if not within(plus(queue.allocated, request), queue.limit):
-                return False
-            if not (preemptible or within(plus(queue.non_preemptible, request), queue.quota)):
-                return False
-        return True
+        return self.refusal(request, preemptible) is None
 
-    def refusal(self, request: Amount, preemptible: bool) -> str | None:
+    def refusal(self, request: Amount, preemptible: bool) -> Excess | None:
         """The limit or quota, here or above, that a request would break."""
         for queue in self.lineage:
             if not within(plus(queue.allocated, request), queue.limit):
-                return f"queue {queue.name} {describe_excess(queue.allocated, request, queue.limit, 'limit')}"
+                return Excess(queue.name, queue.allocated, request, queue.limit, "limit")
         return None if preemptible else self.quota_refusal(request)
 
-    def quota_refusal(self, request: Amount) -> str | None:
+    def quota_refusal(self, request: Amount) -> Excess | None:
         for queue in self.lineage:
             if not within(plus(queue.non_preemptible, request), queue.quota):
-                excess = describe_excess(queue.non_preemptible, request, queue.quota, "quota")
-                return f"it is non-preemptible, and queue {queue.name} {excess}"
+                return Excess(queue.name, queue.non_preemptible, request, queue.quota, "quota")
         return None
 
     def rivals(self, other: "Queue") -> tuple["Queue", "Queue"]:
@@ -79,6 +73,8 @@ class QueueTree:
         self.roots = grow(None)
         self.by_name = {queue.name: queue for queue in _walk(self.roots)}
         self.total = NOTHING
+        self._divided: dict[Queue | None, object] = {}
+        """By parent, what its children's shares were last worked out from."""
         for parent, strays in children.items():
             for _, stray in strays:
                 handle.notes.add(f"Queue {stray.name} is left out: its parentQueue {parent} leads to no top queue.")
@@ -89,23 +85,22 @@ class QueueTree:
 
     def share_out(self, total: Amount) -> None:
         self.total = total
-        _share_out(total, self.roots)
+        self._divide(None, total, self.roots)
+        for queue in self:
+            if queue.children:
+                self._divide(queue, queue.fair_share, queue.children)
 
-
-def _share_out(total: Amount, siblings: Sequence[Queue]) -> None:
-    demands = [queue.demand for queue in siblings]
-    by_resource = []
-    for resource in RESOURCES:
-        claims = [
-            Claim(queue.quota[resource], queue.weight[resource], queue.spec.priority, demand[resource])
-            for queue, demand in zip(siblings, demands, strict=True)
+    def _divide(self, parent: Queue | None, total: Amount, siblings: Sequence[Queue]) -> None:
+        inputs = total, [queue.wanted for queue in siblings]
+        if self._divided.get(parent) == inputs:
+            return
+        self._divided[parent] = inputs
+        by_resource = [
+            divide(total[each], [queue.claim(each) for queue in siblings], _UNIT[each]) for each in RESOURCES
         ]
-        by_resource.append(divide(total[resource], claims, _DIVIDED_IN[resource]))
-    for queue, share in zip(siblings, zip(*by_resource, strict=True), strict=True):
-        queue.fair_share = share
-        queue.cap = tuple(map(min, queue.limit, map(max, queue.quota, share)))
-        if queue.children:
-            _share_out(share, queue.children)
+        for queue, share in zip(siblings, zip(*by_resource, strict=True), strict=True):
+            queue.fair_share = share
+            queue.cap = tuple(map(min, queue.limit, map(max, queue.quota, share)))
 
 
 def _walk(queues: Sequence[Queue]) -> Iterator[Queue]:

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from kss_plugins.gang.kai.amounts import RESOURCES, Amount, describe_excess, minus, plus, within
+from kss_plugins.gang.kai.amounts import RESOURCES, Amount, Excess, minus, plus, within
 from kss_plugins.gang.kai.queues import Queue
 
 
-def reclaim_refusal(queue: Queue, request: Amount, preemptible: bool) -> str | None:
+def reclaim_refusal(queue: Queue, request: Amount, preemptible: bool) -> Excess | None:
     """Why a leaf queue may not reclaim for a request at all."""
     if not within(plus(queue.allocated, request), queue.fair_share):
-        return f"queue {queue.name} {describe_excess(queue.allocated, request, queue.fair_share, 'fair share')}"
+        return Excess(queue.name, queue.allocated, request, queue.fair_share, "fair share")
     return None if preemptible else queue.quota_refusal(request)
 
 

@@ -55,6 +55,9 @@ class KaiScheduler(GroupPlugin, Observer):
         self._alarm: Timer | None = None
         self._latest_timestamp = -math.inf
         self._running_at_start: list[Job] = []
+        self._last_moment: object = None
+        self._in_vain: dict[Action, list[Job]] = {}
+        """For each action, the jobs that it could do nothing for in this pass, if nothing has changed since."""
         note_oversubscription(self._ledger.queues, self.handle)
         self.handle.observe(self)
 
@@ -88,6 +91,7 @@ class KaiScheduler(GroupPlugin, Observer):
                 self._stale_at.setdefault(job, self.handle.clock.now + self.args.staleness_grace_period_seconds)
 
     def pass_finished(self) -> None:
+        self._in_vain.clear()
         if self.handle.timed:
             self._sample_usage()
         else:
@@ -95,6 +99,8 @@ class KaiScheduler(GroupPlugin, Observer):
 
     def schedule_groups(self) -> None:
         self._prepare()
+        if self._moment() != self._last_moment:
+            self._in_vain.clear()
         for action in self.args.actions:
             if action == "allocate":
                 self._allocate()
@@ -104,6 +110,7 @@ class KaiScheduler(GroupPlugin, Observer):
                 self._evict_for_waiting_jobs(action)
         self._give_reasons()
         self._set_alarm()
+        self._last_moment = self._moment()
 
     def explain(self, pod: Pod) -> str | None:
         self._prepare()
@@ -154,6 +161,9 @@ class KaiScheduler(GroupPlugin, Observer):
         self._ledger.share_out()
         self._evictions.refresh()
 
+    def _moment(self) -> object:
+        return self.handle.cluster.table.version, self._ledger.memberships
+
     def _is_ready(self, job: Job) -> bool:
         before = self._ledger.jobs.get(job.gang.follows) if job.gang.follows else None
         return bool(job.queue and job.step and (before is None or before.placed))
@@ -195,6 +205,9 @@ class KaiScheduler(GroupPlugin, Observer):
 
     def _evict_for_waiting_jobs(self, action: Action) -> None:
         stuck = [job for job in self._ledger.waiting if job.obstacle and not job.obstacle.final and self._is_ready(job)]
+        if not stuck or self._in_vain.get(action) == stuck:
+            return
+        self._in_vain[action] = stuck
         failed: set[Hashable] = set()
         for job in JobOrder(self._ledger.queues, [job for job in stuck if self._evictions.plan(action, job)]):
             if (likeness := self._likeness(job)) in failed or not (plan := self._evictions.plan(action, job)):
@@ -224,6 +237,7 @@ class KaiScheduler(GroupPlugin, Observer):
         job.obstacle, job.refusal, job.gave_up_at = None, "", -1
         self._unexplained[job] = None
         self._evictions.refresh()
+        self._in_vain.clear()
 
     def _evict_stale_gangs(self) -> None:
         grace, now = self.args.staleness_grace_period_seconds, self.handle.clock.now
@@ -234,9 +248,10 @@ class KaiScheduler(GroupPlugin, Observer):
         for job in [job for job, deadline in self._stale_at.items() if deadline <= now]:
             del self._stale_at[job]
             with self.handle.attempt() as attempt:
-                for placement in list(job.placements()):
-                    attempt.evict(placement.pod, f"gang {job.gang.name} was below its minimum for {grace:g}s")
+                pods = [placement.pod for placement in job.placements()]
+                attempt.evict_all(pods, f"gang {job.gang.name} was below its minimum for {grace:g}s")
                 attempt.commit()
+            self._in_vain.clear()
 
     def _give_reasons(self) -> None:
         for job in list(self._unexplained):

@@ -158,9 +158,9 @@ class Solver:
         return chosen[::-1]
 
     def _evict(self, attempt: Attempt, victims: Iterable[Victim]) -> None:
-        for victim in victims:
-            for placement in victim.placements:
-                attempt.evict(placement.pod, self._reason, self._pods[0])
+        attempt.evict_all(
+            (placed.pod for victim in victims for placed in victim.placements), self._reason, self._pods[0]
+        )
 
     def _put_back(self, attempt: Attempt, victim: Victim) -> bool:
         start = attempt.checkpoint()

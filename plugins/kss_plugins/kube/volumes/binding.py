@@ -66,6 +66,9 @@ class VolumeBinding(
         if self.args.shape:
             self.handle.notes.add("VolumeBinding's shape is not used: kss does not emulate StorageCapacityScoring.")
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return not pod.spec.volumes
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         if not pod.spec.volumes:
             return SKIP

@@ -68,6 +68,9 @@ class NodeVolumeLimits(VolumePlugin, PreFilterPlugin, FilterPlugin):
                 lingering.setdefault(spec.node_name, set()).add(attached)
         return lingering
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return not pod.spec.volumes
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         if not (pod.spec.volumes and self._limits):
             return SKIP

@@ -63,6 +63,9 @@ class VolumeRestrictions(VolumePlugin, PreFilterPlugin, FilterPlugin):
         self._disks_by_spec: dict[PodSpec, tuple[_Disk, ...]] = {}
         self.handle.cluster.listen(self._users)
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return not pod.spec.volumes
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         if not pod.spec.volumes:
             return SKIP

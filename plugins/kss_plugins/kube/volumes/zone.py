@@ -28,6 +28,9 @@ class VolumeZone(VolumePlugin, PreFilterPlugin, FilterPlugin):
     ignores_pods = True
     retry_on = frozenset({Event.NODE_CHANGED})
 
+    def allows_bulk(self, pod: Pod) -> bool:
+        return not pod.spec.volumes
+
     def pre_filter(self, state: CycleState, pod: Pod) -> Status:
         if not pod.spec.volumes:
             return SKIP
