@@ -26,7 +26,7 @@ def tightest_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:
     wanted, milli, gpu_free = pod.gpu.devices, pod.gpu.on(node.gpu).milli, node.gpu_free
     # Nearly every pod wants whole devices or a part of one, and neither needs sorting.
     if milli == WHOLE_GPU:
-        return tuple([index for index, free in enumerate(gpu_free) if free == WHOLE_GPU][:wanted])
+        return idle_devices(gpu_free, wanted)[0] if node.idle_gpus and wanted else ()
     if wanted == 1:
         rooms = [free for free in gpu_free if free >= milli]
         return (gpu_free.index(min(rooms)),) if rooms else ()

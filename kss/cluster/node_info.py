@@ -82,7 +82,9 @@ class NodeInfo(_NodeFields):
 
 
 def empty_node(node: Node, row: int) -> NodeInfo:
-    return _snapshot(node, row, (), {}, _devices_less((WHOLE_GPU,) * node.gpu.devices, (), 0))
+    cpu, memory, devices = node.allocatable.get(CPU, 0), node.allocatable.get(MEMORY, 0), node.gpu.devices
+    idle = _devices_less((WHOLE_GPU,) * devices, (), 0)
+    return _sealed(_NodeFields(node, row, node.name, node.labels, node.gpu, (), {}, cpu, memory, *idle))
 
 
 def with_node(info: NodeInfo, node: Node) -> NodeInfo:
@@ -105,13 +107,29 @@ def without_twins(info: NodeInfo, twins: Twins) -> NodeInfo:
 
 def _changed(info: NodeInfo, placements: tuple[Placement, ...], twins: Twins, sign: int) -> NodeInfo:
     pod, _, gpus, milli, _ = twins[0]
-    for placement in twins[1:]:
-        gpus += placement.gpus
+    if len(twins) > 1:
+        gpus = sum([placement.gpus for placement in twins], ())
     count, requested = sign * len(twins), {**info.requested}
     requested[PODS] = requested.get(PODS, 0) + count
     for resource, amount in pod.requests.items():
         requested[resource] = requested.get(resource, 0) + count * amount
-    return _snapshot(info.node, info.row, placements, requested, _devices_less(info._balances, gpus, sign * milli))
+    gpu_free, free_gpu_milli, idle_gpus, balances = _devices_less(info._balances, gpus, sign * milli)
+    fields = _NodeFields(
+        info.node,
+        info.row,
+        info.name,
+        info.labels,
+        info.gpu,
+        placements,
+        requested,
+        info.free_cpu - count * pod.cpu,
+        info.free_memory - count * pod.memory,
+        gpu_free,
+        free_gpu_milli,
+        idle_gpus,
+        balances,
+    )
+    return _sealed(fields)
 
 
 @lru_cache(maxsize=2**14)
@@ -127,13 +145,6 @@ def _devices_less(balances: tuple[int, ...], gpus: tuple[int, ...], milli: int) 
     return free, sum(free), free.count(WHOLE_GPU), balances
 
 
-def _snapshot(
-    node: Node, row: int, placements: tuple[Placement, ...], requested: Mapping[str, int], devices: _Devices
-) -> NodeInfo:
-    free_cpu = node.allocatable.get(CPU, 0) - requested.get(CPU, 0)
-    free_memory = node.allocatable.get(MEMORY, 0) - requested.get(MEMORY, 0)
-    info = _NodeFields(
-        node, row, node.name, node.labels, node.gpu, placements, requested, free_cpu, free_memory, *devices
-    )
-    info.__class__ = NodeInfo
-    return info  # type: ignore[return-value]
+def _sealed(fields: _NodeFields) -> NodeInfo:
+    fields.__class__ = NodeInfo
+    return fields  # type: ignore[return-value]
