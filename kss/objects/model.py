@@ -1,12 +1,22 @@
 """The base of every manifest model, and object metadata."""
 
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from kss.objects.times import Timestamp
+
+
+def _refuse_truth_value(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("that is a yes or a no, where a number is needed")
+    return value
+
+
+Count = Annotated[int, Field(ge=0), BeforeValidator(_refuse_truth_value)]
+"""How many of something. A plain `int` field would read `yes` as 1."""
 
 
 class Model(BaseModel):

@@ -155,6 +155,7 @@ def test_times_may_stand_on_the_workload(load_objects):
         ([workload("StatefulSet", replicas=2**63 + 1)], "KSS_MAX_PODS"),
         ([workload("Job", name, parallelism=1_600_000) for name in "ab"], "3,200,000 pods"),
         ([workload("Deployment", replicas=-1)], r"spec\.replicas: -1"),
+        ([workload("Deployment", replicas=True)], r"spec\.replicas: True: .* where a number is needed"),
         ([workload("Deployment", selector={"matchLabels": {"app": "api"}})], r"spec\.selector: it does not match"),
     ],
 )

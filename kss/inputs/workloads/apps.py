@@ -13,7 +13,7 @@ from kss.inputs.owners import owned_document, reference_to
 from kss.inputs.workloads.replicas import Expander, Replicas, Workload
 from kss.objects.constraints import Affinity, NodeAffinityRules, Toleration
 from kss.objects.documents import Document
-from kss.objects.model import Kind, Model, ObjectMeta
+from kss.objects.model import Count, Kind, Model, ObjectMeta
 from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.pod_spec import PodSpec, PodTemplate
@@ -26,7 +26,7 @@ _DAEMON_TOLERATES = ("disk-pressure", "memory-pressure", "pid-pressure", "unsche
 
 
 class _SetSpec(Model):
-    replicas: int = Field(default=1, ge=0)
+    replicas: Count = 1
     selector: LabelSelector | None = None
     template: PodTemplate
 
@@ -36,7 +36,7 @@ class _Set(Kind):
 
 
 class _ControllerSpec(Model):
-    replicas: int = Field(default=1, ge=0)
+    replicas: Count = 1
     selector: dict[str, str] = Field(default_factory=dict)
     template: PodTemplate
 
@@ -46,7 +46,7 @@ class _ReplicationController(Kind):
 
 
 class _Ordinals(Model):
-    start: int = Field(default=0, ge=0)
+    start: Count = 0
 
 
 class _ClaimTemplate(Model):

@@ -10,7 +10,7 @@ from kss.inputs.documents import name_of
 from kss.inputs.owners import owned_document, reference_to
 from kss.inputs.workloads.replicas import Expander, Replicas, Workload
 from kss.objects.documents import Document, Source
-from kss.objects.model import Kind, Model, ObjectMeta
+from kss.objects.model import Count, Kind, Model, ObjectMeta
 from kss.objects.pod_spec import PodTemplate
 
 COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
@@ -19,8 +19,8 @@ _FINAL_CONDITIONS = ("Complete", "Failed", "SuccessCriteriaMet", "FailureTarget"
 
 
 class JobSpec(Model):
-    parallelism: int = Field(default=1, ge=0)
-    completions: int | None = Field(default=None, ge=0)
+    parallelism: Count = 1
+    completions: Count | None = None
     completion_mode: Literal["NonIndexed", "Indexed"] = "NonIndexed"
     suspend: bool = False
     template: PodTemplate

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field
 
 from kss.objects.gangs.gang import Subgroup
 from kss.objects.gangs.workload import GangWorkload, Role
-from kss.objects.model import Model
+from kss.objects.model import Count, Model
 from kss.objects.pod_spec import PodTemplate
 
 JOB_SET_NAME = "jobset.sigs.k8s.io/jobset-name"
@@ -17,8 +17,8 @@ JOB_INDEX = "jobset.sigs.k8s.io/job-index"
 
 
 class JobSpec(Model):
-    parallelism: NonNegativeInt = 1
-    completions: NonNegativeInt | None = None
+    parallelism: Count = 1
+    completions: Count | None = None
     completion_mode: str = ""
     """Unused. It is declared so as not to pass for a misspelt `completions`."""
     template: PodTemplate
@@ -34,7 +34,7 @@ class JobTemplate(Model):
 
 class ReplicatedJob(Model):
     name: str
-    replicas: NonNegativeInt = 1
+    replicas: Count = 1
     template: JobTemplate
 
     @property

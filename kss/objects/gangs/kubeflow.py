@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, model_validator
 
 from kss.objects.gangs.gang import Subgroup, segment_constraint_in
 from kss.objects.gangs.workload import GangWorkload, Role, SegmentedTemplate, index_in, segment_size
-from kss.objects.model import Model, StrictModel
+from kss.objects.model import Count, Model, StrictModel
 from kss.objects.quantity import ResourceList
 
 JOB_NAME = "training.kubeflow.org/job-name"
@@ -17,7 +17,7 @@ REPLICA_INDEX = "training.kubeflow.org/replica-index"
 
 
 class ReplicaSpec(Model):
-    replicas: NonNegativeInt = 1
+    replicas: Count = 1
     template: SegmentedTemplate
 
 
@@ -32,9 +32,9 @@ class ReplicaSpecs(StrictModel):
 
 
 class SchedulingPolicy(Model):
-    min_available: NonNegativeInt | None = None
+    min_available: Count | None = None
     min_resources: ResourceList = Field(default_factory=dict)
-    schedule_timeout_seconds: NonNegativeInt | None = None
+    schedule_timeout_seconds: Count | None = None
     queue: str = ""
 
 
@@ -81,8 +81,8 @@ class TrainingJob(GangWorkload):
 
 
 class ElasticPolicy(Model):
-    min_replicas: NonNegativeInt | None = None
-    max_replicas: NonNegativeInt | None = None
+    min_replicas: Count | None = None
+    max_replicas: Count | None = None
     """Unused. It is declared so as not to pass for a misspelt `minReplicas`."""
 
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from kss.objects.gangs.gang import Subgroup, segment_constraint_in
 from kss.objects.gangs.workload import GangWorkload, Role, SegmentedTemplate, index_in, segment_size
-from kss.objects.model import Model
+from kss.objects.model import Count, Model
 from kss.objects.pod_spec import PodTemplate
 
 SET_NAME = "leaderworkerset.sigs.k8s.io/name"
@@ -29,7 +29,7 @@ class LeaderWorkerTemplate(Model):
 
 
 class LeaderWorkerSetSpec(Model):
-    replicas: NonNegativeInt = 1
+    replicas: Count = 1
     leader_worker_template: LeaderWorkerTemplate
     startup_policy: Literal["LeaderCreated", "LeaderReady"] = "LeaderCreated"
 

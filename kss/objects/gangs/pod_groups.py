@@ -2,10 +2,10 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from kss.objects.gangs.gang import Constraint, Subgroup
-from kss.objects.model import CompleteModel, Kind, Model
+from kss.objects.model import CompleteModel, Count, Kind, Model
 from kss.objects.quantity import ResourceList
 
 OTHER_TASKS = "*"
@@ -13,9 +13,9 @@ OTHER_TASKS = "*"
 
 
 class CoschedulingPodGroupSpec(CompleteModel):
-    min_member: NonNegativeInt = 1
+    min_member: Count = 1
     min_resources: ResourceList = Field(default_factory=dict)
-    schedule_timeout_seconds: NonNegativeInt | None = None
+    schedule_timeout_seconds: Count | None = None
 
 
 class CoschedulingPodGroup(Kind):
@@ -37,7 +37,7 @@ class TopologyConstraint(CompleteModel):
 
 
 class KaiMinimum(CompleteModel):
-    min_member: NonNegativeInt = 1
+    min_member: Count = 1
     topology_constraint: TopologyConstraint = Field(default_factory=TopologyConstraint)
 
 
@@ -92,8 +92,8 @@ class NetworkTopology(Model):
 
 
 class VolcanoPodGroupSpec(CompleteModel):
-    min_member: NonNegativeInt = 1
-    min_task_member: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    min_member: Count = 1
+    min_task_member: dict[str, Count] = Field(default_factory=dict)
     min_resources: ResourceList = Field(default_factory=dict)
     queue: str = ""
     priority_class_name: str = ""

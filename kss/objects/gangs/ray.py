@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, PositiveInt
 
 from kss.objects.gangs.gang import Subgroup, constraint_in
 from kss.objects.gangs.workload import GangWorkload, Role
-from kss.objects.model import Model
+from kss.objects.model import Count, Model
 from kss.objects.pod_spec import PodTemplate
 
 CLUSTER = "ray.io/cluster"
@@ -23,9 +23,9 @@ class HeadGroup(Model):
 
 class WorkerGroup(Model):
     group_name: str = Field(min_length=1)
-    replicas: NonNegativeInt = 0
-    min_replicas: NonNegativeInt = 0
-    max_replicas: NonNegativeInt = 2**31 - 1
+    replicas: Count = 0
+    min_replicas: Count = 0
+    max_replicas: Count = 2**31 - 1
     num_of_hosts: PositiveInt = 1
     suspend: bool = False
     template: PodTemplate

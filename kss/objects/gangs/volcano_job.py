@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field
 
 from kss.objects.gangs.gang import Subgroup
 from kss.objects.gangs.pod_groups import NetworkTopology, VolcanoPodGroupSpec
 from kss.objects.gangs.workload import GangWorkload, Role
-from kss.objects.model import Model
+from kss.objects.model import Count, Model
 from kss.objects.pod_spec import PodTemplate
 
 JOB_NAME = "volcano.sh/job-name"
@@ -16,14 +16,14 @@ TASK = "volcano.sh/task-spec"
 
 class Task(Model):
     name: str = ""
-    replicas: NonNegativeInt = 0
-    min_available: NonNegativeInt | None = None
+    replicas: Count = 0
+    min_available: Count | None = None
     template: PodTemplate
 
 
 class VolcanoJobSpec(Model):
     tasks: tuple[Task, ...] = Field(min_length=1)
-    min_available: NonNegativeInt = 0
+    min_available: Count = 0
     queue: str = ""
     priority_class_name: str = ""
     network_topology: NetworkTopology | None = None
