@@ -56,6 +56,8 @@ class GroupAttempt:
         return self._take(self._profile.evaluate(pod, among))
 
     def place_all(self, pods: Sequence[Pod], among: Ints | None = None) -> int:
+        if len(pods) == 1:  # Most jobs.
+            return 1 if self.place(pods[0], among) else 0
         placed = 0
         for _, run in groupby(pods, attrgetter("spec", "gpu")):
             twins = list(run)
