@@ -45,9 +45,9 @@ class Status(NamedTuple):
         return Status(Code.ERROR, reasons)
 
     @staticmethod
-    def wait(timeout: float) -> "Status":
-        """From Permit: hold the pod on its node for up to this many virtual seconds."""
-        return Status(Code.WAIT, (), timeout)
+    def wait(timeout: float, *reasons: str) -> "Status":
+        """From Permit: hold the pod on its node for up to this many virtual seconds. Reasons say what for."""
+        return Status(Code.WAIT, reasons, timeout)
 
     @property
     def ok(self) -> bool:

@@ -35,6 +35,7 @@ class Reservation:
     entry: Entry | None = None
     """Its place in the queue, should it have to go back."""
     waits: dict[str, Timer] = field(default_factory=dict)
+    wait_reasons: tuple[str, ...] = ()
     refusal: Rejection | None = None
 
     def reserve(self) -> bool:
@@ -104,6 +105,7 @@ class WaitingRoom:
             status = reservation.ask(plugin, "permit")
             if status.code is Code.WAIT:
                 timeouts[plugin.name] = min(status.timeout, _LONGEST_PERMIT_WAIT)
+                reservation.wait_reasons += status.reasons
             elif not status.ok:
                 reservation.refusal = Rejection(plugin.name, status)
                 return False

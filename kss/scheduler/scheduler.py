@@ -100,7 +100,7 @@ class Scheduler:
     def why_pending(self, pod: Pod) -> object:
         """A Failure, or something else whose `str` is the message. None for a pod not yet tried."""
         if reservation := self.waiting_room.waiting.get(pod):
-            return f"waiting on permit at {', '.join(reservation.waits)}"
+            return ": ".join([f"waiting on permit at {', '.join(reservation.waits)}", *reservation.wait_reasons])
         return self.queue.shared_reason(pod) or self._pending.get(pod)
 
     def profile_of(self, pod: Pod) -> Profile | None:

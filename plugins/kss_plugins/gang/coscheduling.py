@@ -54,6 +54,8 @@ class _Group:
     """Since when."""
     untried: dict[Pod, None] = field(default_factory=dict)
     failed: tuple[float, int, float] | None = None
+    stranded: Pod | None = None
+    """The last member that found no node, unless it has found one since."""
     backed_off_until: float = -math.inf
     resources_checked_until: float = -math.inf
 
@@ -156,6 +158,7 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         if (group := self._group(pod)) is None:
             return Status.unschedulable()
         group.untried.pop(pod, None)
+        group.stranded = pod
         # A gang that is nearly there keeps its nodes until the timeout.
         if 100 * group.shortfall <= self.args.pod_group_reject_percentage * group.gang.minimum:
             return Status.unschedulable()
@@ -163,7 +166,7 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         if backoff and group.ungated >= group.gang.minimum and now >= group.backed_off_until:
             group.backed_off_until = now + backoff
             self.handle.clock.after(backoff, lambda: self._activate(group))
-        self._give_up(group, f"PodGroup {group.gang.key} gave up its nodes, because {pod.name} found none")
+        self._give_up(group, f"{pod.name} found none")
         return Status.unschedulable(f"PodGroup {group.gang.key} is {group.shortfall} pod(s) short, so all of it waits")
 
     def reserve(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
@@ -174,11 +177,14 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
             return Status.unschedulable("PodGroup not found") if pod in self._without_group else Status.success()
         group.untried.pop(pod, None)
         group.assign(pod)
+        if group.stranded is pod or not group.shortfall:
+            group.stranded = None
         if group.shortfall:
             if len(group.assigned) == 1:
                 self._activate(group)
             group.waiting[pod] = self.handle.clock.now
-            return Status.wait(group.gang.timeout or self.args.permit_waiting_time_seconds)
+            timeout = group.gang.timeout or self.args.permit_waiting_time_seconds
+            return Status.wait(timeout, f"PodGroup {group.gang.key} needs nodes for {group.gang.minimum} pods at once")
         group.failed = None
         for waiter in self._end_waits(group):
             self.handle.allow(waiter, self)
@@ -187,7 +193,8 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
     def unreserve(self, state: CycleState, pod: Pod, node: NodeInfo) -> None:
         if (group := self._group_of.get(pod)) and pod in group.assigned:
             group.unassign(pod)
-            self._give_up(group, f"PodGroup {group.gang.key} gave up its nodes, because {pod.name} lost its own")
+            cause = f"{group.stranded.name} found none" if group.stranded else f"{pod.name} lost its own"
+            self._give_up(group, cause)
 
     def explain(self, pod: Pod) -> str | None:
         if (group := self._group(pod)) is None:
@@ -214,7 +221,8 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         group.untried = {member: None for member in group.members if member not in group.assigned}
         self.handle.activate(*group.untried)
 
-    def _give_up(self, group: _Group, message: str) -> None:
+    def _give_up(self, group: _Group, cause: str) -> None:
+        message = f"PodGroup {group.gang.key} gave up its nodes, because {cause}"
         for waiter in self._end_waits(group):
             self.handle.reject(waiter, self, message)
         group.resources_checked_until = -math.inf

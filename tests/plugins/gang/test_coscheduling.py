@@ -62,3 +62,16 @@ def test_the_timeout_frees_the_nodes():
 def test_a_failed_gang_backs_off():
     world = nodes(2), pod("blocker", runs=30), group("g", 2, at=5, runs=10)
     assert times(replay(*world, Coscheduling={"podGroupBackoffSeconds": 100}))["g-0"] == (105, 115)
+
+
+def test_a_gang_that_times_out_nearly_whole_blames_the_member_without_a_node():
+    messages = [each.message for each in apply(nodes(11), group("big", 12)).pods]
+    gave_up = [text for text in messages if "gave up its nodes" in text]
+    assert gave_up
+    assert all(text.endswith("found none.") for text in gave_up)
+
+
+def test_a_member_that_still_waits_says_what_for():
+    result = apply(nodes(2), group("big", 3))
+    waiting = [each.message for each in result.pods if each.message.startswith("waiting on permit")]
+    assert set(waiting) == {"waiting on permit at Coscheduling: PodGroup default/big needs nodes for 3 pods at once"}
