@@ -61,7 +61,8 @@ def _tune_process() -> None:
     if sys.stdout is None:  # The shell closed it.
         sys.stdout = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A name must not crash a terminal that cannot show it.
+        # A name must not crash a terminal that cannot show it; and JSON in a file or a pipe is UTF-8 in any locale.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     # kss multiplies no large matrices, and idle BLAS threads burn CPU.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # kss has no pydantic plugins, and looking for them reads every installed package's metadata.
