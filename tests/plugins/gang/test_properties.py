@@ -12,10 +12,11 @@ import kss
 from hack.benchmarks.gang_workloads import large_cluster
 from kss.framework import Observer
 from kss.sim.replay.run import play
-from tests.plugins.gang.worlds import RACK, TOPOLOGY, ZONE, failure, gang, node, queue, scenario, within
+from tests.plugins.gang.worlds import RACK, TOPOLOGY, ZONE, failure, gang, node, pod, queue, scenario, within
 
 SEEDS = range(int(os.environ.get("KSS_GANG_SEEDS", 40)))
 GRACE = 60
+RING_SEED = 300  # g3 reclaims from g4, the larger g0 preempts g3, and g4 reclaims from g0.
 
 
 @dataclass
@@ -158,11 +159,12 @@ def outcome(pod):
 
 
 def test_reclaim_comes_to_rest_in_apply():
-    """One queue fills the cluster, and the others then take their shares. A fresh scheduler finds nothing to change."""
+    """One queue fills the cluster, and the others then take their shares. Fresh schedulers soon change nothing."""
 
     def resumed(world, result):
-        loaded, hosts = scenario(*world.parts), {pod.name: pod.node or "" for pod in result.pods}
-        return replace(loaded, pods=[replace(pod, node_name=hosts.get(pod.name, "")) for pod in loaded.pods])
+        places = {pod.name: {"node_name": pod.node, "held_gpus": tuple(pod.gpus)} for pod in result.pods if pod.node}
+        loaded = scenario(*world.parts)
+        return replace(loaded, pods=[replace(pod, **places.get(pod.name, {})) for pod in loaded.pods])
 
     settings, reclaims = kss.Settings(policy="kai"), 0
     for seed in SEEDS:
@@ -172,8 +174,27 @@ def test_reclaim_comes_to_rest_in_apply():
         filled = kss.apply(replace(loaded, pods=first), settings)
         shared = kss.apply(resumed(world, filled), settings, observers=[Auditor(world, "kai")])
         reclaims += sum("reclaimed" in eviction.reason for eviction in shared.evictions)
-        assert kss.apply(resumed(world, shared), settings).evictions == [], seed
+        # An eviction that would have been an answer in kind is left to the next instant.
+        again = kss.apply(resumed(world, shared), settings)
+        assert kss.apply(resumed(world, again), settings).evictions == [] or warns_of_a_ring(again), seed
     assert reclaims > len(SEEDS) / 4
+
+
+def test_evictions_come_to_rest_in_replay_however_often_the_scheduler_wakes():
+    ticks = [pod(f"tick-{second}", 0, 0, at=second, runs=1, nodeName="n0") for second in range(10, 100, 10)]
+    for seed in (*SEEDS[::2], RING_SEED):
+        world = World(seed, timed=False)
+        world.gangs["tick"] = Asked(1, 0, (), "")
+        loaded, auditor = scenario(*world.parts, *ticks), Auditor(world, "kai")
+        late = {name for name, asked in world.gangs.items() if asked.queues[:1] in (("q1",), ("q2",))}
+        pods = [replace(each, submit_time=1) if gang_of(each) in late else each for each in loaded.pods]
+        result = play(replace(loaded, pods=pods), kss.Settings(policy="kai"), controllers=[auditor.attach])
+        assert all(time < 50 for time, _ in auditor.evictions), seed
+    assert warns_of_a_ring(result)
+
+
+def warns_of_a_ring(result):
+    return any("evict each other in a ring" in note.message for note in result.notes)
 
 
 def test_the_cache_changes_nothing():

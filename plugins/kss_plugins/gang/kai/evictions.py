@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from kss.framework import Attempt, Duration, Handle, PluginArgs, Pod
+from kss.framework import Attempt, Duration, Handle, PluginArgs
 from kss_plugins.gang.kai.amounts import GPU, plus
+from kss_plugins.gang.kai.history import History
 from kss_plugins.gang.kai.jobs import Job, Step
 from kss_plugins.gang.kai.ledger import Ledger
 from kss_plugins.gang.kai.queues import Queue
@@ -42,8 +43,7 @@ class Evictions:
         self._args = args
         self._pools: dict[Hashable, Pool] = {}
         self._running: dict[Queue, list[Job]] | None = None
-        self._evicted_now: dict[Job, dict[Pod, int]] = {}
-        """The pods that each job has evicted in this instant, and how many of its own ran after that."""
+        self.history = History(handle)
         self._instant = -math.inf
         self.next_unshielding = math.inf
         """When the first minimum runtime that has kept a victim from a job runs out."""
@@ -54,7 +54,7 @@ class Evictions:
         self._running = None
         if self._instant != self._handle.clock.now:
             self._instant, self.next_unshielding = self._handle.clock.now, math.inf
-            self._evicted_now.clear()
+            self.history.new_instant()
 
     def plan(self, action: Action, job: Job) -> Plan | None:
         """None if the job does not qualify, or could not fit even with every possible victim gone."""
@@ -67,7 +67,7 @@ class Evictions:
         return None
 
     def solve(self, job: Job, plan: Plan, attempt: Attempt) -> list[Victim] | None:
-        barred = {victim for victim in plan.pool.victims if self._would_go_round(job, victim)}
+        barred = {victim for victim in plan.pool.victims if self.history.forbids(job, victim)}
         keep_cores = {victim.job for victim in barred}
         victims = (v for v in plan.pool.victims if v not in barred and not (v.is_core and v.job in keep_cores))
         solver = Solver(self._handle, self._ledger.queues, job, plan.reason, plan.judge)
@@ -75,21 +75,6 @@ class Evictions:
         if solver.patience <= 0 and plan.judge is _nothing_lost:
             job.gave_up_at = self._handle.cluster.free_gpu_milli
         return chosen
-
-    def record(self, job: Job, victims: Iterable[Victim]) -> None:
-        pods = (placed.pod for victim in victims for placed in victim.placements)
-        self._evicted_now.setdefault(job, {}).update(dict.fromkeys(pods, job.placed))
-
-    def _would_go_round(self, job: Job, victim: Victim) -> bool:
-        """An eviction takes no time here, so within an instant none may be answered in kind.
-
-        Nor may it be repeated, unless the job has kept what it gained and is growing further.
-        """
-        if not self._evicted_now:
-            return False
-        earlier = self._evicted_now.get(job, {})
-        repeats = any(earlier.get(placed.pod, 0) > job.placed for placed in victim.placements)
-        return repeats or any(self._ledger.job_of(pod) is job for pod in self._evicted_now.get(victim.job, ()))
 
     def _consolidation(self, job: Job, queue: Queue, step: Step) -> Plan | None:
         most, idle = self._args.max_consolidation_preemptees, self._handle.cluster.free_gpu_milli

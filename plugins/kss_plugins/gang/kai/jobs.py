@@ -120,6 +120,9 @@ class Job:
     def order(self, standing: Standing | None = None) -> tuple[Any, ...]:
         return -self.gang.priority, self.standing if standing is None else standing, self.age
 
+    def pods(self) -> Iterator[Pod]:
+        return (pod for leaf in self.leaves.values() for pod in leaf.pods)
+
     def placements(self) -> Iterator[Placement]:
         return (placement for leaf in self.leaves.values() for placement in leaf.placed.values())
 

@@ -218,7 +218,7 @@ class KaiScheduler(GroupPlugin, Observer):
                     attempt.commit()
             if victims:
                 failed.clear()
-                self._evictions.record(job, victims)
+                self._evictions.history.record(job, victims)
                 self._started(job, was_running)
             elif likeness is not None:
                 failed.add(likeness)
