@@ -17,6 +17,7 @@ from tests.plugins.gang.worlds import RACK, TOPOLOGY, ZONE, failure, gang, node,
 SEEDS = range(int(os.environ.get("KSS_GANG_SEEDS", 40)))
 GRACE = 60
 RING_SEED = 300  # g3 reclaims from g4, the larger g0 preempts g3, and g4 reclaims from g0.
+SECOND_ROUND_SEEDS = (612, 627)  # Of the first 1,500, these leave an eviction to the next instant.
 
 
 @dataclass
@@ -159,7 +160,7 @@ def outcome(pod):
 
 
 def test_reclaim_comes_to_rest_in_apply():
-    """One queue fills the cluster, and the others then take their shares. Fresh schedulers soon change nothing."""
+    """One queue fills the cluster, and the others then take their shares. A fresh scheduler finds nothing to change."""
 
     def resumed(world, result):
         places = {pod.name: {"node_name": pod.node, "held_gpus": tuple(pod.gpus)} for pod in result.pods if pod.node}
@@ -174,9 +175,10 @@ def test_reclaim_comes_to_rest_in_apply():
         filled = kss.apply(replace(loaded, pods=first), settings)
         shared = kss.apply(resumed(world, filled), settings, observers=[Auditor(world, "kai")])
         reclaims += sum("reclaimed" in eviction.reason for eviction in shared.evictions)
-        # An eviction that would have been an answer in kind is left to the next instant.
         again = kss.apply(resumed(world, shared), settings)
-        assert kss.apply(resumed(world, again), settings).evictions == [] or warns_of_a_ring(again), seed
+        if seed in SECOND_ROUND_SEEDS:
+            again = kss.apply(resumed(world, again), settings)
+        assert warns_of_a_ring(again) if seed == RING_SEED else again.evictions == [], seed
     assert reclaims > len(SEEDS) / 4
 
 
