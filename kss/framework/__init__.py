@@ -56,7 +56,7 @@ from kss.objects.jobs import Job, job_of
 from kss.objects.keys import HOSTNAME, REGION, ZONE
 from kss.objects.model import Kind, Model, ObjectMeta, OwnerReference
 from kss.objects.node import Node
-from kss.objects.pod import Pod
+from kss.objects.pod import Pod, runs_of_twins
 from kss.objects.pod_spec import PodSpec
 from kss.objects.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, Quantity, amounts, format_amount, parse_quantity
 from kss.objects.selectors import LabelSelector, NodeSelector, Requirement
@@ -186,6 +186,7 @@ __all__ = [
     "job_of",
     "parse_quantity",
     "parse_timestamp",
+    "runs_of_twins",
     "scale_to_highest",
     "scale_to_range",
     "scoring_cpu",

@@ -1,7 +1,9 @@
 """A pod as the scheduler sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from kss.objects.documents import Source
@@ -132,6 +134,11 @@ def pod_from_parts(
         start_time=parse_timestamp(started) if started else None,
         terminating=metadata.deletion_timestamp is not None,
     )
+
+
+def runs_of_twins(pods: Iterable[Pod]) -> Iterator[list[Pod]]:
+    """The pods in their order, cut wherever `spec` or `gpu` changes."""
+    return (list(run) for _, run in groupby(pods, attrgetter("spec", "gpu")))
 
 
 def _timestamp(seconds: float | None) -> str | None:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from kss.cluster.node_info import Placement
 from kss.cluster.table import Ints
 from kss.framework.cycle_state import CycleState
 from kss.framework.outcomes import Evaluation
-from kss.objects.pod import Pod
+from kss.objects.pod import Pod, runs_of_twins
 from kss.scheduler.binding import Reservation, take_room
 
 if TYPE_CHECKING:
@@ -59,8 +57,7 @@ class GroupAttempt:
         if len(pods) == 1:  # Most jobs.
             return 1 if self.place(pods[0], among) else 0
         placed = 0
-        for _, run in groupby(pods, attrgetter("spec", "gpu")):
-            twins = list(run)
+        for twins in runs_of_twins(pods):
             done = self._place_twins(twins, among)
             placed += done
             if done < len(twins):

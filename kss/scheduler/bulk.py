@@ -14,6 +14,7 @@ from kss.framework.plugin import Plugin
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.pod import Pod
 from kss.scheduler.filtering import Filters
+from kss.scheduler.forms import states
 from kss.scheduler.masks import mask_of
 from kss.scheduler.scoring import Scorers
 from kss.scheduler.tie_break import TieBreaker
@@ -79,8 +80,3 @@ class BulkPlanner:
             return None
         feasible = mask_of(rows, self._cluster.table.size)
         return stages[0].raw(evaluation.state, pod, self._cluster.batch(rows), feasible)
-
-
-def states(plugin: Plugin, promise: str) -> bool:
-    """Whether the plugin's own class has this method: a subclass may have changed what its base promised."""
-    return promise in vars(type(plugin))

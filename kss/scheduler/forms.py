@@ -40,6 +40,11 @@ def form_of(plugin: Plugin, point: str) -> Form:
     )
 
 
+def states(plugin: Plugin, promise: str) -> bool:
+    """Whether the plugin's own class has this method: a subclass may have changed what its base promised."""
+    return promise in vars(type(plugin))
+
+
 class _SealedState(CycleState):
     """What a signed method gets in place of the cycle's state."""
 

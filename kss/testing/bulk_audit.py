@@ -10,8 +10,7 @@ from kss.framework.cycle_state import CycleState
 from kss.framework.points import FilterPlugin, PreFilterPlugin, ScorePlugin
 from kss.objects.pod import Pod
 from kss.scheduler.blame import broken_contract
-from kss.scheduler.bulk import states
-from kss.scheduler.forms import form_of
+from kss.scheduler.forms import form_of, states
 from kss.testing.runner import PluginRun
 
 _MOST_TWINS = 9

@@ -69,4 +69,5 @@ class Excess:
         resource = next(resource for resource in RESOURCES if after[resource] > self.bound[resource])
         has, wants, may = (f"{in_queue_units(each, resource):.12g}" for each in (self.used, self.wanted, self.bound))
         excess = f"would pass its {self.bound_name} of {may} {_NAMES[resource]} ({has} in use, {wants} asked)"
-        return f"{'it is non-preemptible, and ' * (self.bound_name == 'quota')}queue {self.queue} {excess}"
+        why_bound = "it is non-preemptible, and " if self.bound_name == "quota" else ""
+        return f"{why_bound}queue {self.queue} {excess}"

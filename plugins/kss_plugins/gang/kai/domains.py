@@ -1,8 +1,6 @@
 """Which topology domains a gang or subgroup tries, and in what order."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +19,7 @@ from kss.framework import (
     Pod,
     Topology,
     format_amount,
+    runs_of_twins,
     suggest,
 )
 
@@ -84,7 +83,7 @@ class DomainChoice:
         homes = {int(domain_of[cluster.node(placed.node).row]) for placed in running} if span.widest else set()
         self._pinned = bool(homes)
         self._allowed = self._inside & np.isin(domain_of, list(homes)) if homes else self._inside
-        runs = [list(twins) for _, twins in groupby(pods, attrgetter("spec", "gpu"))]
+        runs = list(runs_of_twins(pods))
         needs = [_needs(twins[0]) for twins in runs]
         largest: dict[str, int] = {}
         self._request: dict[str, int] = {}

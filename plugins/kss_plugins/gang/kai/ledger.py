@@ -23,7 +23,6 @@ class Ledger(ClusterListener):
         self._out_of_service: dict[str, None] = {}
         self.memberships = 0
         """How many times a pod has joined or left."""
-        self._shared_out: object = None
         for node in self._cluster:
             self.node_changed(None, node)
         self._cluster.listen(self)
@@ -78,11 +77,7 @@ class Ledger(ClusterListener):
             self._out_of_service[new.name] = None
 
     def share_out(self) -> None:
-        """Work out fair shares afresh, if what they depend on has changed."""
-        inputs = self._capacity(), self.memberships, [queue.wanted for queue in self.queues.roots]
-        if inputs != self._shared_out:
-            self._shared_out = inputs
-            self.queues.share_out(inputs[0])
+        self.queues.share_out(self._capacity())
 
     def _capacity(self) -> Amount:
         """What the nodes in service have, less what the pods of other schedulers hold."""

@@ -1,12 +1,10 @@
 """Places one step of a job, all of it or none, through the profile's filters and scorers."""
 
 from collections.abc import Sequence
-from itertools import groupby
-from operator import attrgetter
 
 import numpy as np
 
-from kss.framework import Attempt, Code, Failure, Handle, Ints, Pod, Subgroup
+from kss.framework import Attempt, Code, Failure, Handle, Ints, Pod, Subgroup, runs_of_twins
 from kss_plugins.gang.kai.amounts import NOTHING, held, total
 from kss_plugins.gang.kai.domains import DomainChoice, UnknownLevelError, span_of
 from kss_plugins.gang.kai.jobs import Job, Obstacle, Step
@@ -95,8 +93,8 @@ class _Walk:
         # A tier that had no room for a pod has none for its twins either.
         first_open: dict[object, int] = {}
         done = 0
-        for kind, run in groupby(pods, attrgetter("spec", "gpu")):
-            twins = list(run)
+        for twins in runs_of_twins(pods):
+            kind = twins[0].spec, twins[0].gpu
             for tier in range(first_open.get(kind, 0), len(tiers)):
                 placed = self._attempt.place_all(twins, tiers[tier])
                 first_open[kind], done, twins = tier, done + placed, twins[placed:]

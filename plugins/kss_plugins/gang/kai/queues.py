@@ -84,6 +84,7 @@ class QueueTree:
         return iter(self.by_name.values())
 
     def share_out(self, total: Amount) -> None:
+        """Work out afresh the fair shares of those siblings whose total or demands have changed."""
         self.total = total
         self._divide(None, total, self.roots)
         for queue in self:
