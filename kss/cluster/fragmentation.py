@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kss.cluster.node_info import NodeInfo
+from kss.cluster.physical import free_milli
 from kss.cluster.pod_types import PodType
 from kss.cluster.table import Ints
 
@@ -76,13 +77,25 @@ class Fragmentation:
         return amount
 
     def causes(self, nodes: Iterable[NodeInfo]) -> Causes:
-        """The fragmented GPU milli of some nodes, by cause."""
-        each = [
-            self._buckets(bisect_right(self._cpu_levels, node.free_cpu), sorted(node.gpu_free), node.gpu.model)
-            for node in nodes
-            if node.free_gpu_milli
-        ]
+        """The fragmented milli of some nodes' cards, by cause."""
+        each = [self._card_buckets(node) for node in nodes if free_milli(node)]
         return Causes(*map(math.fsum, zip(*each, strict=True)))
+
+    def of_cards(self, node: NodeInfo) -> float:
+        """As `of`, in milli of the node's cards and not of the devices that it offers."""
+        return sum(self._card_buckets(node)) if node.gpu.pieces else self.of(node)
+
+    def _card_buckets(self, node: NodeInfo) -> list[float]:
+        buckets = self._buckets(bisect_right(self._cpu_levels, node.free_cpu), sorted(node.gpu_free), node.gpu.model)
+        if node.gpu.pieces and self.typical:
+            idle = free_milli(node)
+            offered = min(
+                sum(free * part for (_, part), free in zip(node.gpu.pieces, node.gpu_free, strict=True)), idle
+            )
+            buckets = [milli * offered / (node.free_gpu_milli or 1) for milli in buckets]
+            if idle - offered > node.gpu.card_count:  # More than rounding: compute that no slice covers.
+                buckets[_LACKS_GPU] += idle - offered
+        return buckets
 
     def _buckets(self, level: int, free: Sequence[int], model: str) -> list[float]:
         """In the order of `Causes`. `free` is sorted."""

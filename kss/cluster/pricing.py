@@ -1,5 +1,6 @@
 """What a pod pays for its part of a node."""
 
+from kss.cluster.physical import milli_on
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.node import Node
 from kss.objects.pod import Pod
@@ -11,6 +12,6 @@ def hourly_price(pod: Pod, node: Node) -> float:
     if not node.hourly_cost:
         return 0.0
     if node.gpu.devices:
-        return node.hourly_cost * pod.gpu.on(node.gpu).total_milli / (node.gpu.devices * WHOLE_GPU)
+        return node.hourly_cost * milli_on(pod, node.gpu) / (node.gpu.card_count * WHOLE_GPU)
     cpu = node.allocatable.get(CPU, 0)
     return node.hourly_cost * pod.cpu / cpu if cpu else 0.0

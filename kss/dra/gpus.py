@@ -12,7 +12,7 @@ from kss.dra.device import Amounts, Device
 from kss.dra.pod_claims import ClaimReader
 from kss.dra.pools import Catalog
 from kss.dra.rules import Rules
-from kss.objects.cards import CLAIMED, WHOLE_GPU, Card
+from kss.objects.cards import CLAIMED, WHOLE_GPU, Card, joined, whole_cards
 from kss.objects.documents import Objects
 from kss.objects.dra import MOST_DEVICES_IN_A_CLAIM, ResourceClaim
 from kss.objects.gpu import NO_GPU, GpuRequest
@@ -64,7 +64,9 @@ def _with_published_gpus(node: Node, catalog: Catalog) -> Node:
         return node
     first = published[0] if published else Card()
     model, memory = hardware.model or first.model, hardware.memory_mib or first.memory_mib
-    return replace(node, gpu=hardware._replace(devices=len(cards), model=model, memory_mib=memory, cards=cards))
+    pieces = joined(hardware.pieces[: len(offered)], whole_cards(len(published)))
+    hardware = hardware._replace(devices=len(cards), model=model, memory_mib=memory, cards=cards, pieces=pieces)
+    return replace(node, gpu=hardware)
 
 
 def _cards(devices: Iterable[Device]) -> list[Card]:

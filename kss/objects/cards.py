@@ -1,5 +1,6 @@
 """The cards of a node whose GPUs are not all alike, or not all offered as `nvidia.com/gpu`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 WHOLE_GPU = 1000
@@ -33,6 +34,13 @@ class Card(NamedTuple):
     """Under HAMi, how it is shared: `hami-core`, `mig` or `mps`. Empty if the node does not say."""
 
 
+class Piece(NamedTuple):
+    """What one of a node's devices is of a physical card."""
+
+    card: int
+    part: float = 1
+
+
 class Share(NamedTuple):
     """What a pod holds of one card."""
 
@@ -44,3 +52,16 @@ class Share(NamedTuple):
     cores: int = 0
     grant: object = None
     """For a claimed device: equal among the pods that share it, so that it counts once."""
+
+
+def whole_cards(count: int) -> list[Piece]:
+    return [Piece(card) for card in range(count)]
+
+
+def joined(*groups: Sequence[Piece]) -> tuple[Piece, ...]:
+    """A node's pieces, from groups that each number their own cards from 0. Empty if every device is a whole card."""
+    pieces: list[Piece] = []
+    for group in groups:
+        first = max(pieces).card + 1 if pieces else 0
+        pieces += [Piece(first + card, part) for card, part in group]
+    return tuple(pieces) if any(piece.part < 1 for piece in pieces) else ()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kss.objects import hami, mig
 from kss.objects.cards import WHOLE_GPU as WHOLE_GPU
-from kss.objects.cards import Card
+from kss.objects.cards import Card, Piece
 from kss.objects.documents import Source
 from kss.objects.keys import read_key, whole_number
 from kss.objects.pod_spec import PodSpec
@@ -48,11 +48,31 @@ class GpuHardware(NamedTuple):
     hami: bool = False
     cards: tuple[Card, ...] = ()
     """One for each device. Empty if they are all alike, and offered whole as `nvidia.com/gpu`."""
+    pieces: tuple[Piece, ...] = ()
+    """One for each device. Empty if each is a card to itself."""
 
     @property
     def plain_devices(self) -> int:
         """How many are offered whole as `nvidia.com/gpu`. They come first."""
         return sum(not card.resource for card in self.cards) if self.cards else self.devices
+
+    @property
+    def card_count(self) -> int:
+        """The physical cards, which the figures count."""
+        return max(self.pieces).card + 1 if self.pieces else self.devices
+
+    def part_of(self, device: int) -> float:
+        return self.pieces[device].part if device < len(self.pieces) else 1
+
+    def cards_of(self, devices: tuple[int, ...]) -> tuple[int, ...]:
+        """A device that the node has lost since a pod took it keeps its number."""
+        return tuple(sorted(self.pieces[at].card if at < len(self.pieces) else at for at in devices))
+
+    def on_cards(self, devices: tuple[int, ...], milli_each: float) -> tuple[tuple[int, ...], float]:
+        """The cards behind some devices, and what `milli_each` of a device is of a card."""
+        if not (self.pieces and devices):
+            return devices, milli_each
+        return self.cards_of(devices), milli_each * sum(map(self.part_of, devices)) / len(devices)
 
 
 class GpuRequest(NamedTuple):

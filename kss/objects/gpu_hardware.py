@@ -1,9 +1,10 @@
 """A node's GPUs, from what any device plugin advertises and labels."""
 
+import math
 from collections.abc import Mapping
 
-from kss.objects import hami, mig
-from kss.objects.cards import Card
+from kss.objects import hami, mig, replicas
+from kss.objects.cards import Card, joined, whole_cards
 from kss.objects.documents import Source
 from kss.objects.gpu import (
     ALIBABA_COUNT,
@@ -13,7 +14,6 @@ from kss.objects.gpu import (
     NVIDIA_GPU,
     NVIDIA_MEMORY,
     NVIDIA_PRODUCT,
-    NVIDIA_REPLICAS,
     NVIDIA_SHARED,
     OTHER_GPUS,
     GpuHardware,
@@ -33,8 +33,6 @@ _MODEL_LABELS = (
     "gpu.nvidia.com/class",
 )
 _MEMORY_LABELS = (NVIDIA_MEMORY, "eks.amazonaws.com/instance-gpu-memory", "karpenter.k8s.aws/instance-gpu-memory")
-_GKE_PARTITION = "cloud.google.com/gke-gpu-partition-size"
-_GKE_SHARING = "cloud.google.com/gke-gpu-sharing-strategy"
 _MOST_CARDS = 2**12  # Above the limit on a node's GPUs, which is checked once the node is built.
 
 
@@ -46,18 +44,34 @@ def gpu_hardware(
     if cards := read_key(annotations, hami.REGISTER, hami.healthy_cards, source):
         return _hami_hardware(cards, model or cards[0].model)
     memory = _memory_mib(allocatable, labels, source)
-    counted = read_key(labels, NVIDIA_COUNT, whole_number, source) if labels.get(NVIDIA_COUNT, "").isdigit() else 0
-    if counted and devices and hami.NODE_LABEL in labels.items():
+    counted = replicas.labelled_cards(labels, source)
+    if counted and devices and hami.NODE_LABEL in labels.items() and NVIDIA_COUNT in labels:
         card = Card("", model, memory, sharers=max(devices // counted, 1))
         return _hami_hardware([card] * min(counted, devices, _MOST_CARDS), model)
-    replicas = read_key(labels, NVIDIA_REPLICAS, whole_number, source) or 1
-    # The label of replicas can be stale, so more GPUs than cards tells as much.
-    is_shared = replicas > 1 or 0 < (counted or 0) < devices or _GKE_SHARING in labels or allocatable.get(NVIDIA_SHARED)
-    sliced = bool(is_shared or "-MIG-" in model or _GKE_PARTITION in labels)
+    is_plain = devices <= (counted or devices) and not replicas.is_labelled_as_sliced(labels)
+    if is_plain and not any(name in OTHER_GPUS or name.startswith(mig.RESOURCE_PREFIX) for name in allocatable):
+        return GpuHardware(devices, model, memory)
+    return _advertised(GpuHardware(devices, model, memory), allocatable, labels, source)
+
+
+def _advertised(
+    plain: GpuHardware, allocatable: Mapping[str, int], labels: Mapping[str, str], source: Source
+) -> GpuHardware:
+    """Add the GPUs of other resources to those offered as `nvidia.com/gpu`, and find the cards behind them all."""
+    counted, each = replicas.labelled_cards(labels, source), replicas.labelled_replicas(labels, source)
+    profile, model = replicas.mig_profile(labels), plain.model
+    whole, renamed = min(plain.devices, _MOST_CARDS), min(allocatable.get(NVIDIA_SHARED, 0), _MOST_CARDS)
+    # Beside replicas that have a name of their own, `nvidia.com/gpu` means whole cards.
+    whole, offered = (whole, renamed) if renamed else (0, whole)
     others = [Card(name) for name in OTHER_GPUS for _ in range(min(allocatable.get(name, 0), _MOST_CARDS))]
-    others += mig.sliced_cards(allocatable, labels, model)
-    cards = [*[Card("", model, memory)] * min(devices, _MOST_CARDS), *others] if others else []
-    return GpuHardware(devices + len(others), model, memory, sliced, cards=tuple(cards))
+    mixed, mixed_pieces = mig.sliced_cards(allocatable, labels, model, counted - whole - math.ceil(offered / each))
+    left = counted - whole - len({piece.card for piece in mixed_pieces})
+    shared = replicas.pieces_of(offered, left, each, profile, model)
+    pieces = joined(whole_cards(whole), shared, whole_cards(len(others) - renamed), mixed_pieces)
+    sliced = bool(renamed or replicas.is_labelled_as_sliced(labels) or any(piece.part < 1 for piece in shared))
+    others += mixed
+    cards = [*[Card("", model, plain.memory_mib)] * min(plain.devices, _MOST_CARDS), *others] if others else []
+    return plain._replace(devices=plain.devices + len(others), sliced=sliced, cards=tuple(cards), pieces=pieces)
 
 
 def implied_resources(hardware: GpuHardware) -> dict[str, int]:

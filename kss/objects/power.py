@@ -62,10 +62,8 @@ class PowerSpec(StrictModel):
     def gpu_of(self, node: Node) -> Draw:
         if not node.gpu.devices:
             return Draw(idle_watts=0, full_watts=0)
-        if node.gpu.sliced:
-            raise InputError(f"node {node.name}: its GPUs are slices of cards, whose power kss cannot work out.")
         model = node.gpu.model
-        names = [model, *re.split(r"[^A-Za-z0-9]+", model)]
+        names = [model, re.split("-MIG-|-SHARED", model)[0], *re.split(r"[^A-Za-z0-9]+", model)]
         if name := next((name for name in names if name in self.gpus), None):
             return self.gpus[name]
         if name := next((name for name in names if name in _PAPERS_GPUS), None):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from kss.cluster.node_info import Placement
 from kss.report import diff_blocks
 from kss.report.escape import markdown_text, printable
 from kss.report.heat_map import MOST_LABELLED_NODES, grouped_gpu_nodes, node_data
@@ -64,6 +65,11 @@ def _folded(title: str, parts: list[str]) -> list[str]:
     return [f"<details><summary>{title}</summary>", *parts, "</details>"]
 
 
+def _on_cards(layout: Layout) -> Iterator[tuple[Placement, tuple[tuple[int, ...], float]]]:
+    hardware = {node.name: node.gpu for node in layout.nodes}
+    return ((each, hardware[each.node].on_cards(each.gpus, each.milli_each)) for each in layout.placements)
+
+
 def _heat_map(before: Layout, after: Layout) -> Iterator[Widget]:
     nodes = grouped_gpu_nodes({node.name: node for layout in (before, after) for node in layout.nodes}.values())
     rows = {node.name: row for row, node in enumerate(nodes)}
@@ -72,11 +78,11 @@ def _heat_map(before: Layout, after: Layout) -> Iterator[Widget]:
         {
             "name": name,
             "waiting": [layout.pending_pods],
-            "capacity": sum(node.gpu.devices for node in layout.nodes),
+            "capacity": sum(node.gpu.card_count for node in layout.nodes),
             "stints": [
-                [0, 1, pods.setdefault(each.pod.key, len(pods)), rows[each.node], each.milli_each, *each.gpus]
-                for each in layout.placements
-                if each.gpus and each.node in rows
+                [0, 1, pods.setdefault(placement.pod.key, len(pods)), rows[placement.node], milli_each, *cards]
+                for placement, (cards, milli_each) in _on_cards(layout)
+                if cards and placement.node in rows
             ],
         }
         for name, layout in (("Before", before), ("After", after))

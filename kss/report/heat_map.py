@@ -30,7 +30,7 @@ def node_data(nodes: Sequence[Node]) -> list[dict[str, object]]:
         {
             "name": printable(node.name),
             "model": printable(node.gpu.model),
-            "gpus": node.gpu.devices,
+            "gpus": node.gpu.card_count,
             "group": printable(_group(node)),
         }
         for node in nodes

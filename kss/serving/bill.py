@@ -34,5 +34,5 @@ class Bill(Observer):
 
     def _charge(self, node: Node, sign: int) -> None:
         self.nodes.add(sign)
-        self.gpus.add(sign * node.gpu.devices)
+        self.gpus.add(sign * node.gpu.card_count)
         self.hourly_cost.add(sign * (node.hourly_cost or 0))

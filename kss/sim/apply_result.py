@@ -8,6 +8,7 @@ from pydantic import Field
 
 from kss.cluster.fragmentation import Fragmentation
 from kss.cluster.node_info import NodeInfo
+from kss.cluster.physical import allocated_milli, capacity_milli, free_by_card
 from kss.cluster.state import Cluster
 from kss.framework.reasons import Category
 from kss.objects.notes import Note
@@ -47,7 +48,7 @@ class NodeResult(Record):
     capacity_memory_bytes: int
     gpu_model: str
     free_gpu_milli: tuple[int, ...]
-    """By device."""
+    """By card."""
 
     @staticmethod
     def of(node: NodeInfo) -> "NodeResult":
@@ -59,7 +60,7 @@ class NodeResult(Record):
             allocated_memory_bytes=node.requested.get(MEMORY, 0),
             capacity_memory_bytes=node.node.allocatable.get(MEMORY, 0),
             gpu_model=node.gpu.model,
-            free_gpu_milli=node.gpu_free,
+            free_gpu_milli=free_by_card(node),
         )
 
 
@@ -133,8 +134,8 @@ def summarize(
         capacity_cpu_milli=sum(node.node.allocatable.get(CPU, 0) for node in cluster),
         allocated_memory_bytes=sum(node.requested.get(MEMORY, 0) for node in cluster),
         capacity_memory_bytes=sum(node.node.allocatable.get(MEMORY, 0) for node in cluster),
-        allocated_gpu_milli=cluster.capacity_gpu_milli - cluster.free_gpu_milli,
-        capacity_gpu_milli=cluster.capacity_gpu_milli,
+        allocated_gpu_milli=allocated_milli(cluster),
+        capacity_gpu_milli=capacity_milli(cluster),
         fragmented_gpu_milli=round(math.fsum(causes), 2),
         fragmentation_causes=FragmentationCauses(**{name: round(milli, 2) for name, milli in causes._asdict().items()}),
         first_refusal_percent=min(refusals, default=None),

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from kss.cluster.fragmentation import Fragmentation
 from kss.cluster.node_info import NodeInfo, Placement
+from kss.cluster.physical import capacity_milli, free_milli
 from kss.cluster.state import Cluster, ClusterListener
 from kss.objects.gpu import WHOLE_GPU
 from kss.sim.results import Record
@@ -29,6 +30,10 @@ class Curve(ClusterListener):
         self._fragmentation = fragmentation
         self._log: list[NodeInfo | tuple[int, int]] = list(cluster)
         """Nodes as they changed, and after each step the demand that it brought and the GPU that it left free."""
+        self._capacity_milli = capacity_milli(cluster)
+        self._excess_milli = 0
+        """By how much the free devices overstate the free cards, where they are only pieces of cards."""
+        self._excess_by_row: dict[int, int] = defaultdict(int)
         self._arrived_milli = 0
         self._fragmented_milli = 0.0
         self._fragmented_by_row: dict[int, float] = defaultdict(float)
@@ -47,21 +52,26 @@ class Curve(ClusterListener):
             self._measure()
 
     def _measure(self) -> None:
-        capacity = self._cluster.capacity_gpu_milli
-        devices = capacity // WHOLE_GPU
+        capacity, offered = self._capacity_milli, self._cluster.capacity_gpu_milli // WHOLE_GPU
+        cards = capacity // WHOLE_GPU
         for entry in self._log:
             if isinstance(entry, NodeInfo):
-                amount = self._fragmentation.of(entry)
+                amount = self._fragmentation.of_cards(entry)
                 self._fragmented_milli += amount - self._fragmented_by_row[entry.row]
                 self._fragmented_by_row[entry.row] = amount
+                if entry.gpu.pieces:
+                    excess = entry.free_gpu_milli - free_milli(entry)
+                    self._excess_milli += excess - self._excess_by_row[entry.row]
+                    self._excess_by_row[entry.row] = excess
                 continue
             arrived, free = entry
+            free -= self._excess_milli
             self._arrived_milli += arrived
             fragmented = max(self._fragmented_milli, 0.0)
             # The paper's analysis divides and rounds in just this way.
-            allocated = round((capacity - free) / devices / 10, 2)
+            allocated = round((capacity - free) / cards / 10, 2)
             ratio = round(100 * fragmented / free, 2) if free else 0.0
-            point = self._samples[round(self._arrived_milli / devices / 10)]
+            point = self._samples[round(self._arrived_milli / offered / 10)]
             point.append((allocated, 100 * fragmented / capacity, ratio))
         self._log.clear()
 

@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from kss.cluster.node_info import Placement
+from kss.cluster.physical import free_milli
 from kss.cluster.state import Cluster
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.mig import RESOURCE_PREFIX
@@ -50,17 +51,25 @@ def claimed_devices(uses: Iterable[ClaimUse]) -> tuple[ClaimedDevice, ...]:
     )
 
 
-def held_milli(placement: Placement) -> int:
-    """With the devices that it shares through a claim, which count for only one pod in the cluster's figures."""
-    return sum(share.milli for share in placement.shares) if placement.shares else placement.gpu_milli
+def held_cards(placement: Placement, cluster: Cluster) -> tuple[tuple[int, ...], int]:
+    """The cards that a result names for a pod, and its milli over them all.
+
+    That includes devices shared through a claim, which count for only one pod in the cluster's figures.
+    """
+    hardware = cluster.node(placement.node).gpu
+    cards, each = hardware.on_cards(placement.gpus, placement.milli_each)
+    milli = (
+        sum(it.milli * hardware.part_of(it.card) for it in placement.shares) if placement.shares else each * len(cards)
+    )
+    return listed_gpus(placement.pod, cards), round(milli)
 
 
 def use_by_model(cluster: Cluster) -> dict[str, Any]:
     """For a result's `reports`, if the GPUs are of several models."""
     capacity, free = Counter[str](), Counter[str]()
     for node in cluster:
-        capacity[node.gpu.model] += node.gpu.devices * WHOLE_GPU
-        free[node.gpu.model] += node.free_gpu_milli
+        capacity[node.gpu.model] += node.gpu.card_count * WHOLE_GPU
+        free[node.gpu.model] += free_milli(node)
     return _table(
         {"model": model, "gpus": milli // WHOLE_GPU, "allocatedPercent": round(100 - 100 * free[model] / milli, 1)}
         for model, milli in sorted(capacity.items())
@@ -95,7 +104,7 @@ def timed_use_by_model(ledger: Ledger, now: float) -> dict[str, Any]:
     offered, used = defaultdict[str, float](float), defaultdict[str, float](float)
     for span in ledger.node_spans:
         if not span.booting:
-            offered[span.node.gpu.model] += span.node.gpu.devices * (min(span.end, now) - span.start)
+            offered[span.node.gpu.model] += span.node.gpu.card_count * (min(span.end, now) - span.start)
     waits: defaultdict[str, dict[Pod, float]] = defaultdict(dict)
     for stint in with_handovers(ledger.stints):
         if stint.gpus and (model := model_of.get(stint.node)) is not None:
@@ -118,3 +127,7 @@ def timed_use_by_model(ledger: Ledger, now: float) -> dict[str, Any]:
 def _table(rows: Iterable[dict[str, Any]]) -> dict[str, Any]:
     table = [row | {"model": row["model"] or "unknown"} for row in rows]
     return {"gpuModels": table} if len(table) > 1 else {}
+
+
+def held_milli(placement: Placement) -> int:
+    return sum(share.milli for share in placement.shares) if placement.shares else placement.gpu_milli

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 
 from kss.cluster.node_info import NodeInfo, Placement
+from kss.cluster.physical import free_by_card
 from kss.cluster.state import Cluster, ClusterListener
 from kss.framework.metric import Metric
+from kss.objects.gpu import WHOLE_GPU
 from kss.objects.power import PowerSpec, power_spec
 from kss.objects.quantity import CPU
 
@@ -61,7 +63,8 @@ class _Meter(ClusterListener):
         }
 
     def _watts(self, node: NodeInfo) -> float:
-        gpus = self._spec.gpu_of(node.node).of(node.gpu.devices, node.gpu.devices - node.idle_gpus)
+        free = free_by_card(node)
+        gpus = self._spec.gpu_of(node.node).of(len(free), len(free) - free.count(WHOLE_GPU))
         return gpus + self._spec.cpu_socket.watts(node.node.allocatable.get(CPU, 0), node.free_cpu)
 
     def _set(self, row: int, watts: float) -> None:

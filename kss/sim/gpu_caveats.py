@@ -4,14 +4,15 @@ from kss.cluster.node_info import NodeInfo
 from kss.cluster.state import Cluster
 from kss.framework.events import Observer
 from kss.objects import hami
-from kss.objects.gpu import NVIDIA_SHARED
+from kss.objects.gpu import NVIDIA_COUNT, NVIDIA_REPLICAS
 from kss.objects.node import Node
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
+from kss.objects.replicas import tells_cards
 
-_SLICES = (
-    "Some nodes offer time-sliced replicas or MIG slices as if they were GPUs. The GPU figures count each as one GPU, "
-    "so they overstate the cards of those nodes."
+_UNKNOWN_CARDS = (
+    "A node shares its GPUs, but no label says how many cards it has, so the figures count each replica as one. "
+    f"Label it with {NVIDIA_COUNT} or {NVIDIA_REPLICAS}."
 )
 _MIG_MODE = "HAMi's cards in the mode `mig` are shared here by memory and cores, and not cut into MIG instances."
 _NUMA_BIND = f"{hami.NUMA_BIND} is left out, so a container may get cards of several NUMA nodes."
@@ -34,8 +35,8 @@ class GpuCaveats(Observer):
 
     def _note_node(self, node: Node) -> None:
         gpu = node.gpu
-        if gpu.sliced and (gpu.plain_devices or node.allocatable.get(NVIDIA_SHARED)):
-            self._notes.add(_SLICES)
+        if gpu.sliced and gpu.devices > 1 and not gpu.pieces and not tells_cards(node.labels):
+            self._notes.add(_UNKNOWN_CARDS)
         if gpu.hami:
             self._has_hami = True
             if any(card.mode == "mig" for card in gpu.cards):

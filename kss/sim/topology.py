@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from kss.cluster.node_info import NodeInfo
+from kss.cluster.physical import free_by_card
 from kss.cluster.topology import Topology
 from kss.cluster.topology.cluster_topology import CLIQUE
 from kss.cluster.topology.node_wiring import GPU_TOPOLOGY, read_wiring
@@ -123,7 +124,8 @@ def _describe(fill: Fill, layout: Topology, levels: list[str], node: NodeInfo, i
         gang = gang_directory(fill.scheduler.default_profile.handle).member(pod).gang
         return gang.key if gang.minimum > 1 else pod.key
 
-    wiring, jobs = layout.wiring(node.node), [(job_of(placed.pod), placed.gpus) for placed in node.placements]
+    wiring = layout.wiring(node.node)
+    jobs = [(job_of(placed.pod), node.gpu.cards_of(placed.gpus)) for placed in node.placements]
     inside = None
     if wiring and in_full:
         gpus = range(node.gpu.devices)
@@ -136,7 +138,7 @@ def _describe(fill: Fill, layout: Topology, levels: list[str], node: NodeInfo, i
         wiring=wiring.name if wiring else None,
         gpus=[
             Device(allocated_milli=WHOLE_GPU - free, jobs=sorted({job for job, held in jobs if index in held}))
-            for index, free in enumerate(node.gpu_free)
+            for index, free in enumerate(free_by_card(node))
         ],
         inside=inside,
     )

@@ -123,13 +123,3 @@ def test_numa_bind_marks_the_result_where_it_could_bind(value, cards, is_hami, m
     node = hami_node({}, {"numa": 1}) if is_hami else make_node(gpus=2)
     pod = share("p", {"gpu": cards}, annotations={"nvidia.com/numa-bind": value})
     assert kss.apply([node, pod]).unemulated == ["numa-bind"] * marked
-
-
-@pytest.mark.parametrize(
-    ("labels", "warns"),
-    [({"product": "H100-MIG-1g.10gb"}, True), ({"replicas": "7"}, True), ({"product": "H100", "replicas": "1"}, False)],
-)
-def test_slices_that_count_as_whole_gpus_get_a_warning(labels, warns):
-    result = kss.apply([make_node(gpus=7, labels={f"nvidia.com/gpu.{key}": value for key, value in labels.items()})])
-    assert any("count each as one GPU" in note.message for note in result.notes) == warns
-    assert not result.unemulated

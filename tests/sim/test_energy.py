@@ -56,7 +56,6 @@ def test_a_table_comes_before_the_papers_watts_and_may_have_a_default():
     ("inputs", "message"),
     [
         ([table(), make_node(gpus=1, gpu_model="B200")], r"GPUs \(B200\) is not known"),
-        ([table(), t4(labels={"nvidia.com/gpu.replicas": "2"})], "slices of cards"),
         ([table(gpus={"T4": {"idleWatts": 9, "fullWatts": 1}}), t4()], "fullWatts is below idleWatts"),
         ([table(gpu={}), t4()], "gpu"),
         ([table(), table("other"), t4()], "a second PowerTable"),

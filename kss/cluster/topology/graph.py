@@ -12,6 +12,7 @@ from pathlib import Path
 import networkx as nx
 
 from kss.cluster.node_info import NodeInfo
+from kss.cluster.physical import free_by_card
 from kss.cluster.topology.cluster_topology import CLIQUE, Topology
 from kss.cluster.topology.wiring import PciePath, Wiring
 from kss.objects.gpu import WHOLE_GPU
@@ -59,13 +60,13 @@ def _add_node(graph: nx.Graph[str], domain: str, node: NodeInfo, wiring: Wiring 
     def vertex(part: str) -> str:
         return f"{host}/{part}" if part else host
 
-    inside = _inside(wiring) if wiring else _unwired(node.gpu.devices)
+    inside = _inside(wiring) if wiring else _unwired(node.gpu.card_count)
     graph.add_nodes_from((vertex(part), {**data, "node": node.name}) for part, data in inside.nodes(data=True))
     graph.add_edges_from((vertex(a), vertex(b), data) for a, b, data in inside.edges(data=True))
     graph.add_node(host, kind="node", label=node.name, node=node.name, pods=" ".join(pod.key for pod in node.pods))
     graph.add_edge(domain, host, link="network", **({"bandwidth": float(wiring.speeds.nic)} if wiring else {}))
-    for index, free in enumerate(node.gpu_free):
-        holders = " ".join(placement.pod.key for placement in node.placements if index in placement.gpus)
+    for index, free in enumerate(free_by_card(node)):
+        holders = " ".join(each.pod.key for each in node.placements if index in node.gpu.cards_of(each.gpus))
         graph.add_node(vertex(f"GPU{index}"), pods=holders, allocatedMilli=WHOLE_GPU - free)
     if clique := node.labels.get(CLIQUE):
         graph.add_node(f"clique:{clique}", kind="nvlink-domain", label=clique)

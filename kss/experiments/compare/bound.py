@@ -120,8 +120,13 @@ def allocation_bound(scenario: Scenario, offers: Offers, until_percent: float | 
     for smaller, larger in _next_smaller(requests):
         for small, large in zip(fits[smaller], fits[larger], strict=True):
             program.at_most({large: 1, small: -1}, 0)
-    gains = {place: request.gpu.total_milli for each in places.values() for request, place in each.items()}
-    return 100 * program.maximize(gains) / capacity
+    gains = {
+        place: request.gpu.total_milli * shape.gpu.part_of(0)
+        for shape, each in places.items()
+        for request, place in each.items()
+    }
+    cards = sum(shape.gpu.card_count * count for shape, count in shapes.items())
+    return 100 * program.maximize(gains) / (cards * WHOLE_GPU)
 
 
 def _shapes(scenario: Scenario) -> Counter[_Shape]:

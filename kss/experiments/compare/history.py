@@ -28,7 +28,8 @@ class Stay(Span):
     pod: Pod
     node: str
     gpus: tuple[int, ...]
-    milli_each: int
+    """Cards, as the figures count them."""
+    milli_each: float
 
 
 @dataclass(slots=True)
@@ -88,7 +89,8 @@ class History(Observer):
         if not self._clock:
             self._tried.add(pod)
         self._end_wait(story)
-        story.stay = Stay(self._now, pod=pod, node=placement.node, gpus=placement.gpus, milli_each=placement.milli_each)
+        cards, milli_each = self.nodes[placement.node].gpu.on_cards(placement.gpus, placement.milli_each)
+        story.stay = Stay(self._now, pod=pod, node=placement.node, gpus=cards, milli_each=milli_each)
         self.stays.append(story.stay)
 
     def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:

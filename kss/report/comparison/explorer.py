@@ -48,7 +48,7 @@ def _heat_map(histories: Mapping[str, History], clock: TimeUnit | None) -> dict[
     rows, pods = {node.name: row for row, node in enumerate(nodes)}, _numbering()
     moments = _moments(list(histories.values()), whole=clock is None)
     runs, stranded = [], np.zeros(len(moments))
-    capacity = sum(node.gpu.devices for node in nodes) * WHOLE_GPU
+    capacity = sum(node.gpu.card_count for node in nodes) * WHOLE_GPU
     for policy, history in histories.items():
         stints = [
             [first, end, pods[_name(stay.pod)], rows[stay.node], stay.milli_each, *stay.gpus]
@@ -83,7 +83,7 @@ def _opening(stranded: Floats) -> int:
     return int(stranded.argmax()) if stranded.any() else len(stranded) // 2
 
 
-def _totals(spans: Iterable[Span], amounts: Sequence[int], moments: Floats) -> Floats:
+def _totals(spans: Iterable[Span], amounts: Sequence[float], moments: Floats) -> Floats:
     """At each moment, the sum of the amounts whose spans hold it."""
     begun, ended = (np.bincount(steps, amounts, len(moments) + 1) for steps in _steps(spans, moments).T)
     return np.cumsum(begun - ended, dtype=np.float64)[:-1]

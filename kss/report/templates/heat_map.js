@@ -57,14 +57,15 @@
   }
 
   function draw({ run, canvas, caption }) {
-    const used = new Uint32Array(gpuCount);
+    const held = new Float64Array(gpuCount);
     const owner = new Array(gpuCount);
     for (const [, , pod, node, milli, ...devices] of present(run)) {
       for (const cell of devices.map((device) => firstCell[node] + device)) {
-        used[cell] += milli;
+        held[cell] += milli;
         if (labelled && milli === WHOLE) owner[cell] = labels[pod];
       }
     }
+    const used = held.map(Math.round);
     const { width, height, pitch, across, left, corners, headings } = layout;
     const scale = Math.max(devicePixelRatio, 2);
     Object.assign(canvas, { width: width * scale, height: height * scale });
@@ -116,7 +117,7 @@
     const gpu = gpuUnder(event, run);
     tip.hidden = !gpu;
     if (!gpu) return;
-    const lines = gpu.holders.map(({ name, milli }) => `${name}: ${milli / 10}%`);
+    const lines = gpu.holders.map(({ name, milli }) => `${name}: ${Math.round(milli) / 10}%`);
     tip.replaceChildren(
       element("strong", `${gpu.node.name}, GPU ${gpu.device} ${gpu.node.model && `(${gpu.node.model})`}`),
       ...(lines.length ? lines : ["idle"]).map((line) => element("div", line)),

@@ -43,12 +43,14 @@ class _Replica:
     link_slowdown: float = 1.0
     """How many times longer a request takes than it would on the best connected GPUs."""
     loading: Timer | None = None
+    gpu_milli: dict[str, float] = field(default_factory=dict)
+    """What each placed pod holds of its node's cards."""
     worker: int | None = None
     """Its number in the pool, while it is ready."""
 
     @property
     def gpus(self) -> float:
-        return sum(placement.gpu_milli for placement in self.placements.values()) / WHOLE_GPU
+        return sum(self.gpu_milli.values()) / WHOLE_GPU
 
     @property
     def is_placed(self) -> bool:
@@ -176,8 +178,12 @@ class Service(Observer):
         self._tally(replica, -1)
         if placement:
             replica.placements[pod.key] = placement
+            hardware = self._world.cluster.node(placement.node).gpu
+            replica.gpu_milli[pod.key] = (
+                len(placement.gpus) * hardware.on_cards(placement.gpus, placement.milli_each)[1]
+            )
         else:
-            del replica.placements[pod.key]
+            del replica.placements[pod.key], replica.gpu_milli[pod.key]
         self._tally(replica, 1)
 
     def _tally(self, replica: _Replica, sign: int) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kss.cluster.node_info import NodeInfo, Placement
+from kss.cluster.physical import allocated_milli, capacity_milli
 from kss.controllers.workloads import WorkloadController
 from kss.framework.reasons import NOT_TRIED, Category, Reason
 from kss.objects.gpu import WHOLE_GPU
@@ -84,8 +85,8 @@ class State:
             nodes=len(nodes),
             running_pods=sum(each.running for each in self.owners.values()),
             pending_pods=sum(len(each.pending) for each in self.owners.values()),
-            allocated_gpu_milli=sum(map(allocated_gpu_milli, nodes)),
-            capacity_gpu_milli=sum(allocated_gpu_milli(info) + info.free_gpu_milli for info in nodes),
+            allocated_gpu_milli=allocated_milli(nodes),
+            capacity_gpu_milli=capacity_milli(nodes),
             free_gpu_nodes=sum(is_free_gpu_node(info) and not info.node.unschedulable for info in nodes),
             hourly_cost=round(sum(cost for _, cost in priced), 6) if priced else None,
             used_hourly_cost=round(sum(used), 6) if priced else None,

@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+from kss.cluster.physical import allocated_milli
 from kss.scheduler.scheduler import Scheduler
 from kss.sim.results import Record
 
@@ -15,8 +16,8 @@ class GpuState(Record):
     def of(scheduler: Scheduler) -> "GpuState":
         cluster = scheduler.cluster
         return GpuState(
-            allocated_gpu_milli=cluster.capacity_gpu_milli - cluster.free_gpu_milli,
-            fragmented_gpu_milli=round(math.fsum(map(scheduler.workload.fragmentation.of, cluster)), 2),
+            allocated_gpu_milli=allocated_milli(cluster),
+            fragmented_gpu_milli=round(math.fsum(map(scheduler.workload.fragmentation.of_cards, cluster)), 2),
         )
 
 
