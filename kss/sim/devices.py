@@ -127,7 +127,3 @@ def timed_use_by_model(ledger: Ledger, now: float) -> dict[str, Any]:
 def _table(rows: Iterable[dict[str, Any]]) -> dict[str, Any]:
     table = [row | {"model": row["model"] or "unknown"} for row in rows]
     return {"gpuModels": table} if len(table) > 1 else {}
-
-
-def held_milli(placement: Placement) -> int:
-    return sum(share.milli for share in placement.shares) if placement.shares else placement.gpu_milli

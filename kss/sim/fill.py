@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from kss.cluster.node_info import Placement
+from kss.cluster.physical import demand_on
 from kss.controllers.registry import Registration
 from kss.framework.events import Observer
 from kss.framework.reasons import NOT_TRIED, Category, Reason
@@ -13,7 +14,7 @@ from kss.scheduler.settings import Settings
 from kss.sim.acceptance import acceptance
 from kss.sim.apply_result import PENDING_STATES, ApplyResult, Eviction, NodeResult, PodResult, PodState, summarize
 from kss.sim.arrivals import UNSCHEDULED_MARK
-from kss.sim.devices import claimed_devices, held_milli, listed_gpus, use_by_model
+from kss.sim.devices import claimed_devices, held_cards, use_by_model
 from kss.sim.go_random import GoRandom
 from kss.sim.kueue import kueue_fields
 from kss.sim.results import RunSettings
@@ -135,8 +136,10 @@ class Fill(Observer):
         return pod in self.evicted and pod not in self.scheduler.pending
 
     def _pod_results(self) -> Iterator[PodResult]:
+        demand = demand_on(info.node for info in self.cluster)
         for pod in self.pods:
             placement, message = self.cluster.placement_of(pod), None
+            gpus, milli = held_cards(placement, self.cluster) if placement else ((), round(demand(pod)))
             state: PodState = "bound"
             if self.is_gone(pod):
                 message, state = self.evicted[pod], "evicted"
@@ -147,10 +150,10 @@ class Fill(Observer):
                 namespace=pod.namespace,
                 name=pod.name,
                 node=placement.node if placement else None,
-                gpus=listed_gpus(pod, placement.gpus) if placement else (),
+                gpus=gpus,
                 message=message,
                 state=state,
-                gpu_milli=held_milli(placement) if placement else pod.gpu_milli,
+                gpu_milli=milli,
                 devices=claimed_devices(placement.claims) if placement and placement.claims else (),
             )
 

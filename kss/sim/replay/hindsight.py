@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kss.cluster.physical import demand_on, milli_on
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.observed import Observed, observed_of
+from kss.objects.pod import Pod
 from kss.sim.pace import Pace
 from kss.sim.replay.ledger import Ledger, PodRun
 from kss.sim.results import Record
@@ -46,16 +48,24 @@ def hindsight(ledger: Ledger, pace: Pace) -> Hindsight | None:
     last = max(max(run.submitted, seen.started or 0, seen.finished or 0) for run, seen in known)
     until = last if pace.until is None else min(last, pace.until)
     capacity = sum(
-        span.node.gpu.devices * WHOLE_GPU * max(min(span.end, until) - span.start, 0) for span in ledger.node_spans
+        span.node.gpu.card_count * WHOLE_GPU * max(min(span.end, until) - span.start, 0) for span in ledger.node_spans
     )
     runs = [run for run, _ in known]
     real = [(seen.started, seen.finished) for _, seen in known]
+    nodes = {span.node.name: span.node for span in ledger.node_spans}
+    demand = demand_on(nodes.values())
+
+    def milli(pod: Pod, node: str | None) -> float:
+        return milli_on(pod, nodes[node].gpu) if node in nodes else demand(pod)
+
+    real_milli = [milli(run.pod, seen.node) for run, seen in known]
+    predicted_milli = [milli(run.pod, run.stint.node if run.stint else None) for run in runs]
     predicted = [(run.stint.start if run.stint else None, run.finished) for run in runs]
     return Hindsight(
         pods=len(known),
         until_seconds=until,
-        observed=_outcome(runs, real, until, capacity),
-        predicted=_outcome(runs, predicted, until, capacity),
+        observed=_outcome(runs, real, real_milli, until, capacity),
+        predicted=_outcome(runs, predicted, predicted_milli, until, capacity),
         mean_wait_error_seconds=float(np.abs(_waits(runs, real, until) - _waits(runs, predicted, until)).mean()),
     )
 
@@ -70,10 +80,12 @@ def _waits(runs: Sequence[PodRun], spans: Sequence[_Span], until: float) -> np.n
     return waits
 
 
-def _outcome(runs: Sequence[PodRun], spans: Sequence[_Span], until: float, capacity: float) -> Outcome:
+def _outcome(
+    runs: Sequence[PodRun], spans: Sequence[_Span], milli: Sequence[float], until: float, capacity: float
+) -> Outcome:
     held = [
-        run.pod.gpu_milli * (min(until if end is None else end, until) - start)
-        for run, (start, end) in zip(runs, spans, strict=True)
+        each * (min(until if end is None else end, until) - start)
+        for each, (start, end) in zip(milli, spans, strict=True)
         if start is not None and start <= until
     ]
     waits = _waits(runs, spans, until)

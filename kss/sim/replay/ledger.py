@@ -53,7 +53,8 @@ class Stint:
     pod: Pod
     node: str
     gpus: tuple[int, ...]
-    milli_each: int
+    """Cards, as the figures count them."""
+    milli_each: float
     hourly_price: float
     job: JobRun | None
     start: float
@@ -111,8 +112,9 @@ class Ledger(Observer):
 
     def pod_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
         pod, run = placement.pod, self.pods[placement.pod]
-        price = hourly_price(pod, self._cluster.node(placement.node).node)
-        run.stint = Stint(pod, placement.node, placement.gpus, placement.milli_each, price, run.job, self._clock.now)
+        node = self._cluster.node(placement.node).node
+        cards, milli_each = node.gpu.on_cards(placement.gpus, placement.milli_each)
+        run.stint = Stint(pod, node.name, cards, milli_each, hourly_price(pod, node), run.job, self._clock.now)
         run.stint.claims = placement.claims
         self.stints.append(run.stint)
         self._count(run.job, pending=-1, running=1)

@@ -61,7 +61,7 @@ class Metrics:
         spans = ledger.node_spans
         self._node_start, self._node_end = _floats(span.start for span in spans), _floats(span.end for span in spans)
         self._node_price = _floats(span.node.hourly_cost or 0 for span in spans)
-        node_milli = _floats(0 if span.booting else span.node.gpu.devices * WHOLE_GPU for span in spans)
+        node_milli = _floats(0 if span.booting else span.node.gpu.card_count * WHOLE_GPU for span in spans)
 
         self._begin = float(self._submitted.min()) if jobs else 0.0
         self._end = self._last_finish() if cut_at is None else max(cut_at, self._begin)
