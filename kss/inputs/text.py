@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-import chardet
+from charset_normalizer import from_bytes
 
 from kss.errors import InputError, suggest
 from kss.inputs import limits
@@ -19,18 +19,8 @@ STANDARD_INPUT = "-"
 _CHUNK_BYTES = 2**20
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZIP_MAGIC = b"PK\x03\x04"
-_ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "utf-32-le",
-    "utf-32-be",
-    "cp1252",
-)
+# Another code page is read as one of the last two: every name that scheduling reads is ASCII, which they all share.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _CONTAINERS = (
     (
         0,
@@ -111,11 +101,13 @@ def _decode(data: bytes, name: str) -> str:
     for offset, magic, description in _CONTAINERS:
         if data.startswith(magic, offset):
             raise InputError(f"{name}: this is {description}.")
-    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
-    # Another code page is read as Windows-1252: every name that scheduling reads is ASCII, which they share.
-    text = data.decode(encoding or "utf-8", errors="replace")
+    # With no sample to look at, the library takes the first encoding in which all the bytes are valid.
+    text = str(from_bytes(data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False)[0])
     if "\0" in text:
-        raise InputError(f"{name}: this is not a text file. kss reads YAML, JSON and CSV, plain or gzipped.")
+        raise InputError(
+            f"{name}: this is not a text file, or is UTF-16 without its byte order mark. "
+            "kss reads YAML, JSON and CSV, plain or gzipped. Save it as UTF-8."
+        )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     # Joining files leaves their byte order marks at the start of lines.

@@ -17,7 +17,7 @@ TEXT = "name: café\nsize: 1\n"
     [
         pytest.param(TEXT.encode("utf-8-sig"), id="byte order mark"),
         pytest.param(TEXT.replace("\n", "\r\n").encode("utf-16"), id="PowerShell"),
-        pytest.param(TEXT.encode("utf-16-be"), id="UTF-16 without a mark"),
+        pytest.param(("\ufeff" + TEXT).encode("utf-16-be"), id="big-endian UTF-16"),
         pytest.param(TEXT.encode("utf-32"), id="UTF-32"),
         pytest.param(TEXT.encode("cp1252"), id="Windows code page"),
         pytest.param(TEXT.replace("\n", "\r").encode(), id="CR alone"),
@@ -37,6 +37,7 @@ def test_any_encoding_gives_the_same_text(data, tmp_path, monkeypatch):
         pytest.param(b"x" * 1001, "1,001 bytes .* KSS_MAX_FILE_BYTES", id="too large"),
         pytest.param(gzip.compress(b"x" * 1001), "decompressed: more than 1,000 bytes", id="too large unpacked"),
         pytest.param(gzip.compress(b"x" * 100)[:-9], "cut short", id="truncated gzip"),
+        pytest.param(TEXT.encode("utf-16-be"), "without its byte order mark", id="UTF-16 without a mark"),
         pytest.param(b"PK\x03\x04", "save the sheet as CSV", id="workbook"),
         pytest.param(b"\x7fELF\0\0", "not a text file", id="program"),
     ],
@@ -46,6 +47,21 @@ def test_what_cannot_be_read_says_why(data, message, tmp_path, monkeypatch):
     (tmp_path / "f").write_bytes(data)
     with pytest.raises(InputError, match=message):
         read_text(tmp_path / "f")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    ["é", "a,b\n1,é\n", "€ 5,,,\n" + "1,2\n" * 50, '{"a":["—“x”"]}', pytest.param("x" * 100_000 + "ß", id="long")],
+)
+def test_the_look_of_a_text_does_not_sway_its_encoding(text, encoding, tmp_path):
+    (tmp_path / "f").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "f").text == text
+
+
+def test_a_comment_in_another_code_page_does_no_harm(tmp_path):
+    (tmp_path / "f").write_bytes("# 。ノード\nsize: 1\n".encode("shift_jis"))
+    assert read_text(tmp_path / "f").text.endswith("\nsize: 1\n")
 
 
 def test_a_missing_file_suggests_its_neighbour(tmp_path):
