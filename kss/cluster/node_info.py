@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _Devices: TypeAlias = tuple[tuple[int, ...], int, int, tuple[int, ...]]
 """The last four fields of a NodeInfo."""
 
+_MOST_NOTED_MOVES = 16
+
 
 class Placement(NamedTuple):
     """A pod on a node."""
@@ -52,6 +54,46 @@ Identical: TypeAlias = tuple[Placement, ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class _Occupants:
+    """The pods on a node. Most snapshots are never asked for them, so a move is only noted until one is."""
+
+    before: "_Occupants | None" = None
+    """Set for as long as `placements` and `requested` have not been worked out."""
+    moved: Identical = ()
+    count: int = 0
+    """How many came. It is negative if they left."""
+    noted_moves: int = 0
+    placements: tuple[Placement, ...] = ()
+    requested: dict[str, int] | None = None
+
+    def settle(self, *, with_requests: bool = True) -> None:
+        moves, base = [], self
+        while base.before is not None:
+            moves.append(base)
+            base = base.before
+        placements = list(base.placements)
+        requested = dict(base.requested) if with_requests and base.requested is not None else None
+        for move in reversed(moves):
+            if move.count > 0:
+                placements += move.moved
+            else:
+                for gone in move.moved:
+                    placements = [each for each in placements if each is not gone]
+            if requested is not None:
+                _add_requests(requested, move.moved[0].pod, move.count)
+        self.before, self.moved, self.noted_moves = None, (), 0
+        self.placements, self.requested = tuple(placements), requested
+
+
+def _add_requests(requested: dict[str, int], pod: Pod, count: int) -> None:
+    for resource, amount in ((PODS, 1), *pod.requests.items()):
+        if total := requested.get(resource, 0) + count * amount:
+            requested[resource] = total
+        else:
+            requested.pop(resource, None)
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class _NodeFields:
     """A NodeInfo while it is being filled in. A frozen dataclass takes several times as long to build."""
 
@@ -61,9 +103,7 @@ class _NodeFields:
     name: str
     labels: Mapping[str, str]
     gpu: GpuHardware
-    placements: tuple[Placement, ...]
-    requested: Mapping[str, int]
-    """The pods' requests, summed; `pods` counts them."""
+    _occupants: _Occupants
     free_cpu: int
     """Millicores."""
     free_memory: int
@@ -87,6 +127,25 @@ class NodeInfo(_NodeFields):
         raise FrozenInstanceError(f"a NodeInfo is a snapshot, so its {name} cannot be changed")
 
     @property
+    def placements(self) -> tuple[Placement, ...]:
+        occupants = self._occupants
+        if occupants.before is not None:
+            occupants.settle()
+        return occupants.placements
+
+    @property
+    def requested(self) -> Mapping[str, int]:
+        """The pods' requests, summed; `pods` counts them."""
+        occupants = self._occupants
+        if occupants.before is not None:
+            occupants.settle()
+        if occupants.requested is None:
+            occupants.requested = {}
+            for placement in occupants.placements:
+                _add_requests(occupants.requested, placement.pod, 1)
+        return occupants.requested
+
+    @property
     def pods(self) -> list[Pod]:
         return [placement.pod for placement in self.placements]
 
@@ -100,7 +159,9 @@ class NodeInfo(_NodeFields):
 def empty_node(node: Node, row: int) -> NodeInfo:
     cpu, memory, devices = node.allocatable.get(CPU, 0), node.allocatable.get(MEMORY, 0), node.gpu.devices
     idle = _devices_less((WHOLE_GPU,) * devices, (), 0)
-    return _sealed(_NodeFields(node, row, node.name, node.labels, node.gpu, (), {}, cpu, memory, *idle))
+    info = _NodeFields(node, row, node.name, node.labels, node.gpu, _Occupants(), cpu, memory, *idle)
+    info.__class__ = NodeInfo
+    return info  # type: ignore[return-value]
 
 
 def with_node(info: NodeInfo, node: Node) -> NodeInfo:
@@ -111,52 +172,34 @@ def with_node(info: NodeInfo, node: Node) -> NodeInfo:
 
 
 def with_pods(info: NodeInfo, identical: Identical) -> NodeInfo:
-    return _changed(info, info.placements + identical, identical, 1)
+    return after_move(info, identical, len(identical))
 
 
 def without_pods(info: NodeInfo, identical: Identical) -> NodeInfo:
-    rest = info.placements
-    for placement in identical:
-        index = rest.index(placement)
-        rest = rest[:index] + rest[index + 1 :]
-    return _changed(info, rest, identical, -1)
+    return after_move(info, identical, -len(identical))
 
 
-def _changed(info: NodeInfo, placements: tuple[Placement, ...], identical: Identical, sign: int) -> NodeInfo:
-    pod, _, gpus, milli, _, _, _ = identical[0]
-    if len(identical) > 1:
-        gpus = sum([placement.gpus for placement in identical], ())
-    count, requested = sign * len(identical), dict(info.requested)
-    requested[PODS] = requested.get(PODS, 0) + count
-    for resource, amount in pod.requests.items():
-        requested[resource] = requested.get(resource, 0) + count * amount
-    if info.gpu.cards:
-        gpu_free, free_gpu_milli, idle_gpus, balances = _cards_under(placements, info.gpu.devices)
-    elif not gpus:
-        gpu_free, free_gpu_milli, idle_gpus, balances = (
-            info.gpu_free,
-            info.free_gpu_milli,
-            info.idle_gpus,
-            info._balances,
-        )
+def after_move(info: NodeInfo, identical: Identical, count: int) -> NodeInfo:
+    """The node once these pods have come, or have left if `count` is negative."""
+    first, hardware, before = identical[0], info.gpu, info._occupants
+    pod, gpus = first.pod, first.gpus if len(identical) == 1 else sum([each.gpus for each in identical], ())
+    occupants = _Occupants(before, identical, count, before.noted_moves + 1)
+    if occupants.noted_moves > _MOST_NOTED_MOVES:
+        occupants.settle(with_requests=False)
+    if hardware.cards:
+        occupants.settle()
+        free, milli, idle, balances = _cards_under(occupants.placements, hardware.devices)
+    elif gpus:
+        taken = first.milli_each if count > 0 else -first.milli_each
+        free, milli, idle, balances = _devices_less(info._balances, gpus, taken)
     else:
-        gpu_free, free_gpu_milli, idle_gpus, balances = _devices_less(info._balances, gpus, sign * milli)
-    fields = _NodeFields(
-        info.node,
-        info.row,
-        info.name,
-        info.labels,
-        info.gpu,
-        placements,
-        requested,
-        info.free_cpu - count * pod.cpu,
-        info.free_memory - count * pod.memory,
-        gpu_free,
-        free_gpu_milli,
-        idle_gpus,
-        balances,
+        free, milli, idle, balances = info.gpu_free, info.free_gpu_milli, info.idle_gpus, info._balances
+    cpu, memory = info.free_cpu - count * pod.cpu, info.free_memory - count * pod.memory
+    after = _NodeFields(
+        info.node, info.row, info.name, info.labels, hardware, occupants, cpu, memory, free, milli, idle, balances
     )
-    return _sealed(fields)
+    after.__class__ = NodeInfo
+    return after  # type: ignore[return-value]
 
 
 def _cards_under(placements: tuple[Placement, ...], cards: int) -> _Devices:
@@ -181,8 +224,3 @@ def _devices_less(balances: tuple[int, ...], gpus: tuple[int, ...], milli: int) 
     if after and min(after) < 0:
         free = tuple(max(left, 0) for left in after)
     return free, sum(free), free.count(WHOLE_GPU), balances
-
-
-def _sealed(fields: _NodeFields) -> NodeInfo:
-    fields.__class__ = NodeInfo
-    return fields  # type: ignore[return-value]

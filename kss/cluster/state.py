@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 from kss.cluster.clock import Clock
 from kss.cluster.devices import idle_devices
 from kss.cluster.inventory import assign
-from kss.cluster.node_info import Identical, NodeInfo, Placement, empty_node, with_node, with_pods, without_pods
+from kss.cluster.node_info import Identical, NodeInfo, Placement, after_move, empty_node, with_node
 from kss.cluster.table import Ints, NodeBatch, NodeTable
 from kss.cluster.transaction import Transaction, UndoLog
 from kss.objects.gpu import WHOLE_GPU
@@ -23,14 +23,17 @@ if TYPE_CHECKING:
 
 
 class ClusterListener:
-    """Keeps something derived from the cluster up to date. It hears of trials too, and of their undoing.
-
-    Identical pods may come or leave together. It then hears of each, with the node as it is after them all.
-    """
+    """Keeps something derived from the cluster up to date. It hears of trials too, and of their undoing."""
 
     def pod_placed(self, placement: Placement, node: NodeInfo) -> None: ...
 
     def pod_removed(self, placement: Placement, node: NodeInfo) -> None: ...
+
+    def pods_moved(self, identical: Identical, node: NodeInfo, count: int) -> None:
+        """Pods came together, or left if `count` is negative. `node` is as it is after them all."""
+        tell = self.pod_placed if count > 0 else self.pod_removed
+        for placement in identical:
+            tell(placement, node)
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         """A node was added (no `old`), edited, or removed (no `new`). One that comes or goes has no pods."""
@@ -55,9 +58,9 @@ class Cluster:
         self._rows: dict[str, int] = {}
         self._spare_rows = list(range(len(nodes)))
         self._placements: dict[Pod, Placement] = {}
+        self.placement_of: Callable[[Pod], Placement | None] = self._placements.get
         self._listeners: list[ClusterListener] = []
-        self._on_placed: list[Callable[[Placement, NodeInfo], None]] = []
-        self._on_removed: list[Callable[[Placement, NodeInfo], None]] = []
+        self._on_move: list[Callable[[Identical, NodeInfo, int], None]] = []
         self.undo_log = UndoLog()
         for node in nodes:
             self.add_node(node)
@@ -78,9 +81,6 @@ class Cluster:
         """The nodes in some rows, or all."""
         return NodeBatch(self.table, self.infos, self.table.present.nonzero()[0] if rows is None else rows)
 
-    def placement_of(self, pod: Pod) -> Placement | None:
-        return self._placements.get(pod)
-
     def placements(self) -> Iterator[Placement]:
         """Every placed pod, node by node."""
         return (placement for info in self for placement in info.placements)
@@ -88,10 +88,9 @@ class Cluster:
     def listen(self, listener: ClusterListener) -> None:
         """Tell a listener of every change from now on."""
         self._listeners.append(listener)
-        if type(listener).pod_placed is not ClusterListener.pod_placed:
-            self._on_placed.append(listener.pod_placed)
-        if type(listener).pod_removed is not ClusterListener.pod_removed:
-            self._on_removed.append(listener.pod_removed)
+        hooks = ("pod_placed", "pod_removed", "pods_moved")
+        if any(getattr(type(listener), hook) is not getattr(ClusterListener, hook) for hook in hooks):
+            self._on_move.append(listener.pods_moved)
 
     def transaction(self) -> Transaction:
         return Transaction(self.undo_log)
@@ -111,7 +110,7 @@ class Cluster:
         """Put a pod on a node, on the given devices or else on the tightest."""
         info = self.node(node)
         placement = assign(pod, info, gpus, self.ledger, None, self.clock.now)
-        self._add((placement,), info)
+        self._move(info, (placement,), 1)
         return placement
 
     def place_identical(self, pods: Sequence[Pod], node: str) -> Identical:
@@ -120,22 +119,23 @@ class Cluster:
         gpu = pods[0].gpu.on(info.gpu)
         devices = idle_devices(info.gpu_free, gpu.devices) if gpu.devices else [()] * len(pods)
         identical = tuple([Placement(pod, node, devices[index], gpu.milli, now) for index, pod in enumerate(pods)])
-        self._add(identical, info)
+        self._move(info, identical, len(identical))
         return identical
 
     def put_back(self, placement: Placement) -> None:
         """Restore a placement that `remove` returned, or make one that was worked out for the node as it is."""
-        self._add((placement,), self.infos[self._rows[placement.node]])
+        self._move(self.infos[self._rows[placement.node]], (placement,), 1)
 
     def remove(self, pod: Pod) -> Placement:
         placement = self._placements[pod]
-        self._remove((placement,))
+        self._move(self.infos[self._rows[placement.node]], (placement,), -1)
         return placement
 
     def remove_all(self, pods: Iterable[Pod]) -> list[Placement]:
         placements = [self._placements[pod] for pod in pods]
-        for _, identical in groupby(placements, attrgetter("node", "pod.spec", "pod.gpu", "milli_each")):
-            self._remove(tuple(identical))
+        for _, run in groupby(placements, attrgetter("node", "pod.spec", "pod.gpu", "milli_each")):
+            identical = tuple(run)
+            self._move(self.node(identical[0].node), identical, -len(identical))
         return placements
 
     def add_node(self, node: Node) -> NodeInfo:
@@ -161,32 +161,25 @@ class Cluster:
         self._change_node(self._rows[name], None)
         return placements
 
-    def _add(self, identical: Identical, old: NodeInfo) -> None:
+    def _move(self, old: NodeInfo, identical: Identical, count: int, new: NodeInfo | None = None) -> None:
+        """Record that pods came, or left if `count` is negative. Only an undo gives the node as it is after that."""
+        placements = self._placements
         for placement in identical:
-            if placement.pod in self._placements:
-                raise ValueError(f"{placement.pod.key} is already on {self._placements[placement.pod].node}")
-        self._write_pods(with_pods(old, identical), identical, len(identical))
-        if self.undo_log.depth:
-            self.undo_log.steps.append(partial(self._write_pods, old, identical, -len(identical)))
-
-    def _remove(self, identical: Identical) -> None:
-        old = self.infos[self._rows[identical[0].node]]
-        self._write_pods(without_pods(old, identical), identical, -len(identical))
-        if self.undo_log.depth:
-            self.undo_log.steps.append(partial(self._write_pods, old, identical, len(identical)))
-
-    def _write_pods(self, info: NodeInfo, identical: Identical, count: int) -> None:
-        """Record that pods came, or went if `count` is negative, leaving their node as `info`."""
-        self.free_gpu_milli += info.free_gpu_milli - self.infos[info.row].free_gpu_milli
-        self._infos[info.row] = info
-        self.table.write_pods(info, identical[0].pod, count)
-        for placement in identical:
-            if count > 0:
-                self._placements[placement.pod] = placement
+            if count < 0:
+                del placements[placement.pod]
+            elif placement.pod in placements:
+                raise ValueError(f"{placement.pod.key} is already on {placements[placement.pod].node}")
             else:
-                del self._placements[placement.pod]
-            for tell in self._on_placed if count > 0 else self._on_removed:
-                tell(placement, info)
+                placements[placement.pod] = placement
+        if new is None:
+            new = after_move(old, identical, count)
+            if self.undo_log.depth:
+                self.undo_log.steps.append(partial(self._move, new, identical, -count, old))
+        self.free_gpu_milli += new.free_gpu_milli - old.free_gpu_milli
+        self._infos[new.row] = new
+        self.table.write_pods(new, placement.pod, count)
+        for tell in self._on_move:
+            tell(identical, new, count)
 
     def _change_node(self, row: int, new: NodeInfo | None) -> None:
         self.on_rollback(partial(self._write_node, row, self._infos[row]))

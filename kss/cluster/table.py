@@ -123,7 +123,7 @@ class NodeTable:
         if len(self._cell_plans) > _MOST_CELL_PLANS:
             self._cell_plans.clear()
         plan = [(self.free_cells[resource], -amount) for resource, amount in ((PODS, 1), *spec.requests.items())]
-        plan += [(self._scoring_cells[resource], spec.scoring_requests[resource]) for resource in (CPU, MEMORY)]
+        plan += [(self.scoring_cells[resource], spec.scoring_requests[resource]) for resource in (CPU, MEMORY)]
         return self._cell_plans.setdefault(spec, plan)
 
     def _open_cells(self) -> None:
@@ -135,7 +135,7 @@ class NodeTable:
         for (columns, name), column in zip(places, self.cpu_and_memory, strict=True):
             columns[name] = column
         self.idle_gpus, self.roomiest_gpu = self.free[IDLE_GPUS], self.free[ROOMIEST_GPU]
-        self.free_cells, self._scoring_cells = _Cells(self.free), _Cells(self.scoring_requested)
+        self.free_cells, self.scoring_cells = _Cells(self.free), _Cells(self.scoring_requested)
         self._device_cells = self.free_gpu_milli.data, self.idle_gpus.data, self.roomiest_gpu.data
         self._cell_plans: dict[PodSpec, list[tuple[memoryview, int]]] = {}
         self._generation_cells = self.generation.data

@@ -21,12 +21,12 @@ class Kubelet(Controller):
         self.succeeding: Pod | None = None
         """The pod that is being deleted because it ran to its end."""
         self._slowdown = slowdown
-        self._ends: dict[Pod, tuple[float, Timer]] = {}
+        self._ends: dict[Pod, Timer] = {}
         self._restarts: Counter[str] = Counter()
 
     def end_of(self, pod: Pod) -> float | None:
         """When a running pod will end, if it ever does."""
-        return self._ends[pod][0] if pod in self._ends else None
+        return self._ends[pod].time if pod in self._ends else None
 
     def pod_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
         pod, end = placement.pod, self.api.clock.now
@@ -49,13 +49,14 @@ class Kubelet(Controller):
             self._restarts[placement.pod.key] += 1
 
     def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
-        if end := self._ends.pop(pod, None):
-            end[1].cancel()
+        if pod in self._ends:
+            self._ends.pop(pod).cancel()
 
     def _end_at(self, time: float, pod: Pod) -> None:
-        self._ends[pod] = time, self.api.clock.at(time, partial(self._succeed, pod), FINISH_ORDER)
+        self._ends[pod] = self.api.clock.at(time, partial(self._succeed, pod), FINISH_ORDER)
 
     def _succeed(self, pod: Pod) -> None:
+        del self._ends[pod]
         self.succeeding = pod
         self.api.delete_pod(pod)
         self.succeeding = None

@@ -2,13 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from operator import le
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from kss.cluster.node_info import NodeInfo, Placement
-from kss.cluster.table import IDLE_GPUS, ROOMIEST_GPU
+from kss.cluster.node_info import Placement
+from kss.cluster.table import IDLE_GPUS, ROOMIEST_GPU, NodeTable
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.quantity import PODS
 
@@ -18,19 +17,19 @@ Demands: TypeAlias = tuple[tuple[str, int], ...]
 T = TypeVar("T")
 
 _NO_DEMAND, _MOST = -(2**63), 2**63 - 1
-_FEW_ITEMS = 12
+_FEW_ITEMS = 6
 
 
-def room_on(node: NodeInfo, column: str, leaving: Sequence[Placement] = ()) -> int:
+def room_on(table: NodeTable, row: int, leaving: Sequence[Placement], column: str) -> int:
     """What a node has free in one column; or, if some pods left, at least as much as it then would."""
-    if column == IDLE_GPUS:
-        return node.idle_gpus + sum([len(each.gpus) for each in leaving])
-    if column == ROOMIEST_GPU:
-        return WHOLE_GPU if any(each.gpus for each in leaving) else max(node.gpu_free, default=0)
+    free: int = table.free_cells[column][row]
     if not leaving:
-        return node.free(column)
-    freed = sum([each.pod.requests.get(column, 0) for each in leaving])
-    return node.free(column) + freed + len(leaving) * (column == PODS)
+        return free
+    if column == IDLE_GPUS:
+        return free + sum([len(each.gpus) for each in leaving])
+    if column == ROOMIEST_GPU:
+        return WHOLE_GPU if any(each.gpus for each in leaving) else free
+    return free + sum([each.pod.requests.get(column, 0) for each in leaving]) + len(leaving) * (column == PODS)
 
 
 class DemandIndex(Generic[T]):
@@ -38,7 +37,7 @@ class DemandIndex(Generic[T]):
 
     def __init__(self) -> None:
         self._keys: list[Any] = []
-        self._items: list[T] = []
+        self._items: list[tuple[T, Demands]] = []
         self._columns: dict[str, int] = {}
         self._amounts = np.zeros((0, 8), np.int64)
 
@@ -49,7 +48,7 @@ class DemandIndex(Generic[T]):
         """Keys must differ."""
         position, end = bisect_left(self._keys, key), len(self._keys)
         self._keys.insert(position, key)
-        self._items.insert(position, item)
+        self._items.insert(position, (item, demands))
         for column, _ in demands:
             if column not in self._columns:
                 self._columns[column] = len(self._columns)
@@ -69,9 +68,14 @@ class DemandIndex(Generic[T]):
     def fitting(self, room: Callable[[str], int], after: Any = None) -> Iterator[T]:
         """In order, the items whose demands are within `room(column)`. Do not change the index meanwhile."""
         start = 0 if after is None else bisect_right(self._keys, after)
-        free = [min(room(column), _MOST) for column in self._columns]
-        if len(self._keys) - start <= _FEW_ITEMS:
-            wanted = zip(self._items[start:], self._amounts[:, start : len(self._keys)].T.tolist(), strict=True)
-            return (item for item, amounts in wanted if all(map(le, amounts, free)))
-        fits = (self._amounts[:, start : len(self._keys)] <= np.array(free, np.int64)[:, np.newaxis]).all(axis=0)
-        return (self._items[start + offset] for offset in np.flatnonzero(fits))
+        if len(self._keys) - start > _FEW_ITEMS:
+            free = np.array([[min(room(column), _MOST)] for column in self._columns], np.int64).reshape(-1, 1)
+            for offset in np.flatnonzero((self._amounts[:, start : len(self._keys)] <= free).all(axis=0)):
+                yield self._items[start + offset][0]
+            return
+        for item, demands in self._items[start:]:
+            for column, amount in demands:
+                if room(column) < amount:
+                    break
+            else:
+                yield item

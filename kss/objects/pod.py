@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, make_dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from kss.objects.documents import Source
 from kss.objects.gpu import ALIBABA_INDEX, NO_GPU, GpuRequest, format_indices, gpu_request
@@ -83,7 +83,7 @@ class Pod:
         for field_name, value in changes.items():
             setattr(draft, field_name, value)
         draft.__class__ = Pod
-        return cast(Pod, draft)
+        return draft  # type: ignore[no-any-return]
 
     @property
     def key(self) -> str:

@@ -146,7 +146,7 @@ class Cycle:
             pods.keep_pending(pod, failure)
             pods.preempt(pod, preemption)
             return
-        pods.queue.park(entry, plan_retry(self.planner, pod, failure, may_preempt, pods.lowest_priority), failure)
+        pods.queue.park(entry, plan_retry(self.planner, pod, failure, may_preempt, pods), failure)
         pods.keep_pending(pod, failure)
         if self.profile.post_filters:
             pods.drop_idle_nomination(pod)

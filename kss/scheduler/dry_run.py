@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from kss.cluster.node_info import NodeInfo
 from kss.cluster.table import Ints, NodeBatch
 from kss.framework.cycle_state import CycleState
+from kss.framework.demands import Demands
 from kss.framework.outcomes import Diagnosis, Failure, Preemption, Rejection
 from kss.objects.node import Node
 from kss.objects.pod import Pod
+from kss.scheduler.cache import mask_of
 from kss.scheduler.cycle import Cycle
 
 
@@ -32,6 +35,26 @@ class DryRun:
 
     def rejection(self, node: NodeInfo) -> Rejection | None:
         return self.diagnosis.rejection(node)
+
+
+class Fit(NamedTuple):
+    rows: Ints
+    """Of the nodes that would take the pod."""
+    demands: Demands | None
+    """Set if each of them would take it for as long as it has this much free, whatever pods come or go."""
+
+
+def fit(cycle: Cycle, pod: Pod, on: str | None) -> Fit:
+    """A dry run without the reasons, which take longer to find than the nodes do."""
+    filters = cycle.pre_filter(state := CycleState(), pod)
+    among = None if on is None else np.array([cycle.cluster.node(on).row])
+    feasible, _ = filters.run(state, pod, None if among is None else mask_of(among, cycle.cluster.table.size))
+    if cycle.pods.nominations.pods_on or cycle.planner.codes.has_errors:
+        return Fit(cycle.find_nodes_that_fit(filters, state, pod, among, diagnose=False)[0].nonzero()[0], None)
+    is_counted = not (on or filters.rejection or cycle.planner.plan(pod).uncacheable(filters)) and filters.only_count(
+        pod
+    )
+    return Fit(feasible.nonzero()[0], filters.demands(pod) if is_counted else None)
 
 
 def dry_run(

@@ -42,12 +42,12 @@ class _Passing:
     def mask(self, pod: Pod) -> Mask:
         """It never changes once it is given out, and the same one is given for as long as it holds."""
         table, since = self._cluster.table, self._version
-        if since < table.node_version:
-            self._suitable = self._narrowed(table.present.copy(), self._static, pod)
         if since < table.node_version or table.version - since > _FEW_CHANGES:
-            mask, free = self._suitable.copy(), table.free
+            if since < table.node_version:
+                self._suitable = self._narrowed(table.present.copy(), self._static, pod)
+            mask, free = self._suitable, table.free
             for column, amount in self._thresholds:
-                mask &= free[column] >= amount
+                mask = mask & (free[column] >= amount)
             self._mask = self._narrowed(mask, self._others, pod) if self._others else mask
         else:
             for row in table.recent_rows(since):
@@ -157,6 +157,10 @@ class Filters:
 
     def demands(self, pod: Pod) -> Demands:
         return tuple(demand for stage in self.cacheable for demand in stage.demands(pod) or ())
+
+    def only_count(self, pod: Pod) -> bool:
+        """Whether the pods on a node bear on the cacheable filters through `demands` alone."""
+        return all(stage.ignores_pods or stage.demands(pod) is not None for stage in self.cacheable)
 
     def never_fit(self, pod: Pod) -> bool:
         """Whether the filters that judge a node by itself would reject every node, even with no pod on it."""

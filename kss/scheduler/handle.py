@@ -103,8 +103,7 @@ class ProfileHandle:
 
     def node_check(self, pod: Pod) -> Callable[[NodeInfo], Rejection | None] | None:
         filters = self.cycle.pre_filter(state := CycleState(), pod)
-        stages = [stage for stage, _ in filters.questions if not stage.ignores_pods]
-        is_plain = not self.uncacheable_filters(pod) and all(stage.demands(pod) is not None for stage in stages)
+        is_plain = not self.uncacheable_filters(pod) and filters.only_count(pod)
         return partial(filters.check, state, pod) if is_plain else None
 
     def post_filter(self, state: CycleState, pod: Pod, diagnosis: Diagnosis) -> tuple[Failure, Preemption | None]:

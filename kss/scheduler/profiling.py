@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from time import perf_counter
 from types import GeneratorType
 from typing import Any
@@ -14,6 +14,8 @@ from typing import Any
 from kss.framework.plugin import Plugin
 from kss.scheduler.hints import Stage
 from kss.scheduler.plugin_sets import POINTS
+
+_SCORING_SHORT_CUTS = ("_pick", "_weighted_scores")
 
 ACTIVE: ContextVar[Profiler | None] = ContextVar("profiler", default=None)
 """Every profile that is built while this is set reports to it."""
@@ -59,6 +61,8 @@ class Profiler:
             inherited = getattr(next((each for each in interfaces if name in vars(each)), Plugin), name, None)
             if not name.startswith("_") and callable(inherited) and getattr(type(plugin), name) is not inherited:
                 setattr(plugin, name, self._timed(plugin, name))
+        for name in filter(partial(hasattr, plugin), _SCORING_SHORT_CUTS):
+            setattr(plugin, name, self._timed(plugin, name, "score"))
 
     def count_wanted(self, questions: Iterable[tuple[Stage, object]], nodes: int) -> None:
         for stage, signature in questions:
@@ -68,8 +72,8 @@ class Profiler:
     def _cost(self, plugin: Plugin, method: str) -> Cost:
         return self.costs.setdefault((plugin.name, method.removesuffix("_nodes")), Cost())
 
-    def _timed(self, plugin: Plugin, name: str) -> Callable[..., Any]:
-        method, cost = getattr(plugin, name), self._cost(plugin, name)
+    def _timed(self, plugin: Plugin, name: str, point: str = "") -> Callable[..., Any]:
+        method, cost = getattr(plugin, name), self._cost(plugin, point or name)
         takes_batch, takes_node = name in ("filter_nodes", "score_nodes"), name in ("filter", "score")
 
         @wraps(method)

@@ -5,12 +5,13 @@ the next pod follows only if the head finds a node. Classes that wait for room a
 still has room. So an event costs about the same however long the backlog is.
 """
 
-import heapq
 import itertools
 import math
+from collections import deque
 from collections.abc import Callable, Hashable, Set
 from dataclasses import dataclass, field
 from functools import partial
+from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
 from kss.cluster.node_info import NodeInfo
@@ -27,9 +28,10 @@ class NodeHint(NamedTuple):
     """For a pod that only a node which has changed can come to fit: quick tests of that node."""
 
     group: Hashable
-    """Equal for pods that await the same events, suit the same nodes and share `room`."""
-    room: Callable[[NodeInfo], Callable[[str], int] | None]
-    """What a node could offer in each column, counting what preemption might free. None if it does not suit."""
+    """Equal for pods that await the same events and share `suits` and `room`."""
+    suits: Callable[[NodeInfo], bool]
+    room: Callable[[NodeInfo], Callable[[str], int]]
+    """What a node could offer in each column, counting what preemption might free."""
     demands: Demands
     could_use: Callable[[Pod, NodeInfo], bool]
 
@@ -95,6 +97,8 @@ class SchedulingQueue:
         self._counter = itertools.count()
         self._entries: dict[Pod, Entry] = {}
         self._active: list[_Item] = []
+        self._in_order: deque[_Item] = deque()
+        """Active too. Pods mostly come in the order of their keys, and then need no heap."""
         self._backing_off: list[_Item] = []
         self._classes: dict[Hashable, _Class] = {}
         self._groups: dict[Hashable, _Group] = {}
@@ -108,25 +112,33 @@ class SchedulingQueue:
         return Entry(pod, self._clock.now, 0, next(self._counter))
 
     def add(self, pod: Pod) -> None:
-        entry = self._entries[pod] = Entry(pod, self._clock.now, 0, next(self._counter))
-        self._push(self._active, self._sort_key(entry), entry)
+        ticket = next(self._counter)
+        entry = self._entries[pod] = Entry(pod, self._clock.now, 0, ticket, ticket)
+        item = self._sort_key(entry), ticket, ticket, entry
+        if not self._in_order or self._in_order[-1] < item:
+            self._in_order.append(item)
+        else:
+            heappush(self._active, item)
         self._on_ready()
 
     def call_at_turn(self, entry: Entry, callback: Callable[[], None]) -> None:
-        heapq.heappush(self._active, (self._sort_key(entry), entry.sequence, next(self._counter), callback))
+        heappush(self._active, (self._sort_key(entry), entry.sequence, next(self._counter), callback))
         self._on_ready()
 
     def pop(self) -> Entry | None:
         """The next pod to try. It stays a member until `remove`, `park` or `activate`."""
-        active, backing_off = self._active, self._backing_off
+        active, in_order, backing_off = self._active, self._in_order, self._backing_off
         while True:
             while backing_off and backing_off[0][0][0] <= self._clock.now:
-                (_, key), sequence, ticket, entry = heapq.heappop(backing_off)
-                heapq.heappush(active, (key, sequence, ticket, entry))
-            if not (active or backing_off):
+                (_, key), sequence, ticket, entry = heappop(backing_off)
+                heappush(active, (key, sequence, ticket, entry))
+            if in_order and not (active and active[0] < in_order[0]):
+                _, _, ticket, entry = in_order.popleft()
+            elif active or backing_off:
+                # As in Kubernetes 1.34, an idle scheduler does not sit out a backoff.
+                _, _, ticket, entry = heappop(active or backing_off)
+            else:
                 return None
-            # As in Kubernetes 1.34, an idle scheduler does not sit out a backoff.
-            _, _, ticket, entry = heapq.heappop(active or backing_off)
             if type(entry) is not Entry:
                 entry()
             elif entry.ticket != ticket:
@@ -191,18 +203,15 @@ class SchedulingQueue:
 
     def _offer_node(self, key: Hashable, name: str, after: Any) -> None:
         """Wake the first class that could use the node, and look again when the turn of the second would come."""
-        group = self._groups.get(key)
-        if (
-            group is None
-            or name not in self._cluster
-            or (room := group.hint.room(node := self._cluster.node(name))) is None
-        ):
+        if (group := self._groups.get(key)) is None or name not in self._cluster:
             return
-        woken = None
-        for peers in group.classes.fitting(room, after):
+        node, woken = self._cluster.node(name), None
+        for peers in group.classes.fitting(group.hint.room(node), after):
+            if not (woken or group.hint.suits(node)):
+                return
             if woken and self._keys_are_fixed:
                 resume = partial(self._offer_node, key, name, woken.position)
-                heapq.heappush(self._active, (peers.position[0], peers.position[1], -next(self._counter), resume))
+                heappush(self._active, (peers.position[0], peers.position[1], -next(self._counter), resume))
                 return
             if peers.could_use(node):
                 peers.changed_nodes[name] = None
@@ -223,7 +232,7 @@ class SchedulingQueue:
 
     def _push(self, heap: list[_Item], key: Any, entry: Entry) -> None:
         entry.ticket = next(self._counter)
-        heapq.heappush(heap, (key, entry.sequence, entry.ticket, entry))
+        heappush(heap, (key, entry.sequence, entry.ticket, entry))
 
     def _has_a_chance(self, peers: _Class) -> bool:
         """Whether any node that woke the class still looks usable, now that earlier pods have had their turn."""
@@ -237,7 +246,7 @@ class SchedulingQueue:
 
     def _send_head(self, peers: _Class) -> None:
         while peers.head is None and peers.waiting:
-            _, _, ticket, entry = heapq.heappop(peers.waiting)
+            _, _, ticket, entry = heappop(peers.waiting)
             if entry.ticket == ticket:
                 peers.head = entry
                 self._make_ready(entry)

@@ -1,29 +1,29 @@
 """Working out when a rejected pod deserves another attempt."""
 
-from collections.abc import Callable, Set
+from collections.abc import Set
 from functools import partial
 
-from kss.cluster.node_info import NodeInfo
+from kss.cluster.node_info import NodeInfo, Placement
 from kss.framework.cycle_state import CycleState
 from kss.framework.demands import room_on
 from kss.framework.events import Event
 from kss.framework.outcomes import Failure
 from kss.objects.pod import Pod
-from kss.scheduler.filter_stage import FilterStage
 from kss.scheduler.hints import SEALED_STATE
+from kss.scheduler.lifecycle import Lifecycle
 from kss.scheduler.plan import Planner
 from kss.scheduler.queue import NodeHint, RetryPlan
 
 _ALL_EVENTS = frozenset(Event)
 
 
-def plan_retry(planner: Planner, pod: Pod, failure: Failure, may_preempt: bool, lowest_priority: float) -> RetryPlan:
+def plan_retry(planner: Planner, pod: Pod, failure: Failure, may_preempt: bool, pods: Lifecycle) -> RetryPlan:
     profile, plan = planner.profile, planner.plan(pod)
     filters = plan.pre_filter(CycleState(), pod)
     cacheable = {stage.plugin.name for stage in filters.cacheable}
     preempts = may_preempt and bool(profile.post_filters) and pod.spec.preemption_policy != "Never"
     rejecters = {rejection.plugin for rejection in failure.rejections}
-    if preempts and failure.resolvable and pod.priority > lowest_priority:
+    if preempts and failure.resolvable and pod.priority > pods.lowest_priority:
         # A later filter that looks beyond the node may have stopped the preemption, and may change its mind.
         rejecters |= {stage.plugin.name for stage, signature in filters.questions if signature is None}
     events = frozenset({Event.NODE_CHANGED}).union(*(profile.plugins[name].retry_on for name in rejecters))
@@ -34,9 +34,14 @@ def plan_retry(planner: Planner, pod: Pod, failure: Failure, may_preempt: bool, 
     if rejecters <= cacheable and Event.POD_REMOVED in events and not failure.error:
         priority = pod.priority if preempts else None
         static = [each for each in filters.questions if each[0].ignores_pods and plan.keeps(each[0])]
-        room = partial(_room, [stage for stage, _ in static], pod, priority)
-        could_use = partial(_could_use, planner, priority, events)
-        hint = NodeHint((priority, events, *static), room, filters.demands(pod), could_use)
+        victims = partial(_victims, pods, priority)
+        hint = NodeHint(
+            (priority, events, *static),
+            lambda node: not any(stage.judge_one(SEALED_STATE, pod, node) for stage, _ in static),
+            lambda node: partial(room_on, planner.table, node.row, victims(node)),
+            filters.demands(pod),
+            lambda member, node: may_fit(planner, member, node, events, static=bool(victims(node))),
+        )
     return RetryPlan(events, None if key is None else (pod.priority, preempts, key, profile.name), hint)
 
 
@@ -49,13 +54,6 @@ def may_fit(planner: Planner, pod: Pod, node: NodeInfo, events: Set[Event] = _AL
     return True
 
 
-def _could_use(planner: Planner, priority: int | None, events: Set[Event], pod: Pod, node: NodeInfo) -> bool:
-    has_victims = priority is not None and any(each.pod.priority < priority for each in node.placements)
-    return may_fit(planner, pod, node, events, static=has_victims)
-
-
-def _room(static: list[FilterStage], pod: Pod, priority: int | None, node: NodeInfo) -> Callable[[str], int] | None:
-    if any(stage.judge_one(SEALED_STATE, pod, node) for stage in static):
-        return None
-    victims = () if priority is None else [each for each in node.placements if each.pod.priority < priority]
-    return partial(room_on, node, leaving=victims)
+def _victims(pods: Lifecycle, priority: int | None, node: NodeInfo) -> list[Placement]:
+    could_preempt = priority is not None and priority > pods.lowest_priority
+    return [each for each in node.placements if each.pod.priority < (priority or 0)] if could_preempt else []

@@ -33,7 +33,7 @@ class Sampler:
         self._twice_round: Ints = np.zeros(0, np.int64)
         """The order of the search, repeated so that one which wraps round is a slice too."""
         self._ordered_at = -1
-        self._nodes = 0
+        self._nodes = self._next = 0
         self._last_feasible, self._found = cluster.table.present, self._twice_round
         self._positions: Ints | None = None
 
@@ -45,10 +45,9 @@ class Sampler:
         enough = nodes_to_find(nodes, profile.percentage_of_nodes_to_score) if profile.scorers else 1
         if enough >= nodes:
             return None
-        start = self._start % nodes
         if feasible is self._last_feasible:
-            return self._take_again(start, enough)
-        self._last_feasible, self._positions = feasible, None
+            return self._take_again(enough)
+        start, self._last_feasible, self._positions = self._start % nodes, feasible, None
         for reach in (_FIRST_REACH * enough, nodes) if _FIRST_REACH * enough < nodes else (nodes,):
             searched = self._twice_round[start : start + reach]
             found = feasible.take(searched).nonzero()[0]
@@ -57,14 +56,15 @@ class Sampler:
                 break
         return searched.take(found[:enough])
 
-    def _take_again(self, start: int, enough: int) -> Ints:
-        """While the same nodes are feasible, each search is a slice of one list."""
+    def _take_again(self, enough: int) -> Ints:
+        """While the same nodes are feasible, each search is the next slice of one list."""
         if self._positions is None:
             self._positions = self._last_feasible.take(self._twice_round).nonzero()[0]
             self._found = self._twice_round.take(self._positions)
-        first, count = bisect_left(self._positions.data, start), len(self._positions) // 2
+            self._next = bisect_left(self._positions.data, self._start % self._nodes)
+        first, count = self._next, len(self._positions) // 2
         if count > enough:
-            self._start = self._positions.item(first + enough) % self._nodes
+            self._start, self._next = self._positions.item(first + enough) % self._nodes, (first + enough) % count
         return self._found[first : first + min(enough, count)]
 
     def _put_in_order(self) -> None:

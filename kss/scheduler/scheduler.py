@@ -24,7 +24,7 @@ from kss.objects.scheduler_config import DEFAULT_SCHEDULER
 from kss.scheduler.blame import blame
 from kss.scheduler.cache import Cache
 from kss.scheduler.cycle import Cycle
-from kss.scheduler.dry_run import DryRun, dry_run
+from kss.scheduler.dry_run import DryRun, Fit, dry_run, fit
 from kss.scheduler.handle import ProfileHandle, Run
 from kss.scheduler.lifecycle import Lifecycle
 from kss.scheduler.policy import load_policy
@@ -144,6 +144,13 @@ class Scheduler:
 
     def handle_for(self, pod: Pod) -> Handle:
         return self._cycle_for(pod).profile.handle
+
+    def fit(self, pod: Pod, *, on: str | None = None) -> Fit:
+        """Which nodes would take a pod, of all or just `on`. Nothing changes."""
+        try:
+            return fit(self._cycle_for(pod), pod, on)
+        except Exception as error:
+            blame(error)
 
     def dry_run(
         self,

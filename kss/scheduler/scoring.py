@@ -3,7 +3,6 @@
 import math
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -31,6 +30,9 @@ class ScoreStage(Stage):
         self.normalizes = type(plugin).normalize_scores is not ScorePlugin.normalize_scores
         self.is_plain = not self.normalizes and pre_signature_of(plugin) is not None
         """Whether its scores may be added up, or found to be all equal, ahead of a cycle."""
+        self.short_cut: Callable[[Pod, NodeBatch, int], Ints | None] | None
+        """Scores, normalises and weights in one step, unless it gives None."""
+        self.short_cut = promise(plugin, "_weighted_scores", "score", "score_nodes", "normalize_scores")
         self._method = "score" if self.most_singly else "score_nodes"
 
     def raw(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
@@ -186,12 +188,8 @@ class Scorers:
             is_plain = stage.is_plain and signature is not None and self._cache.enabled
             if is_plain and stage.ignores_pods and self._cache.column(_Uniformity, [question]).holds(pod):
                 continue
-            if (
-                is_plain
-                and not stage.ignores_pods
-                and 0 < stage.most_singly < math.inf
-                and not stage.is_slow_in_batches
-            ):
+            has_both_forms = 0 < stage.most_singly < math.inf and not stage.is_slow_in_batches
+            if is_plain and has_both_forms and not stage.ignores_pods:
                 summed.append(question)
             else:
                 self._parts.append(self._reader(question))
@@ -203,11 +201,16 @@ class Scorers:
         stage, signature = question
         if signature is not None and self._cache.enabled:
             return self._cache.column(ScoreColumn, [question]).read
-        return partial(_ask_afresh, stage, signature is not None)
+        short_cut = stage.short_cut if self._cache.enabled else None
 
+        def ask_afresh(state: CycleState, pod: Pod, nodes: NodeBatch, _: Mask) -> Ints:
+            if short_cut and (scores := short_cut(pod, nodes, stage.weight)) is not None:
+                return scores
+            return stage.weighted(
+                state, pod, nodes, stage.raw(state if signature is None else SEALED_STATE, pod, nodes)
+            )
 
-def _ask_afresh(stage: ScoreStage, sealed: bool, state: CycleState, pod: Pod, nodes: NodeBatch, _: Mask) -> Ints:
-    return stage.weighted(state, pod, nodes, stage.raw(SEALED_STATE if sealed else state, pod, nodes))
+        return ask_afresh
 
 
 def sum_of(parts: Sequence[Ints]) -> Ints:

@@ -34,19 +34,19 @@ class TieBreaker:
         self._ranked_at = -1
 
     def choose(self, rows: Ints, totals: Ints | None) -> int:
+        """Of two rows or more."""
         if totals is not None:
-            best = (totals == totals[totals.argmax()]).nonzero()[0]
+            best = (totals == totals.item(totals.argmax())).nonzero()[0]
             if len(best) == 1 or self.rule == "chance":
-                return rows.item(best.item(self._draw(len(best))))
+                return rows.item(self.random.choice(best.data) if len(best) > 1 else best.item())
             rows = rows.take(best)
-        return rows.item(self._draw(len(rows)) if self.rule == "chance" else self._rank_by_row().take(rows).argmin())
+        if self.rule == "chance":
+            return self.random.choice(rows.data)
+        return rows.item(self._rank_by_row().take(rows).argmin())
 
     def best_first(self, rows: Ints, scores: Ints) -> Ints:
         """The positions in `rows`, in the order of choice. Not for ties that are broken by chance."""
         return np.lexsort((self._rank_by_row()[rows], -scores))
-
-    def _draw(self, choices: int) -> int:
-        return self.random.randrange(choices) if choices > 1 else 0
 
     def _rank_by_row(self) -> Ints:
         table, ranks = self._cluster.table, self._ranks

@@ -1,6 +1,6 @@
 """The bandwidth that each multi-GPU job gets, and what a poor one costs it in time."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
@@ -35,6 +35,16 @@ class _Job:
     """How many times longer its communication takes than it would on the best GPUs."""
 
 
+class _Lookout(Observer):
+    """Hears of nodes alone, and so costs a pod nothing."""
+
+    def __init__(self, on_change: Callable[[NodeInfo | None, NodeInfo | None], None]) -> None:
+        self._on_change = on_change
+
+    def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        self._on_change(old, new)
+
+
 class Interconnect(Observer):
     """Create it before any pod is submitted. It costs nothing unless the wiring of some node is known."""
 
@@ -47,7 +57,7 @@ class Interconnect(Observer):
         self._job_of: dict[Pod, _Job] = {}
         self._started: dict[_Job, None] = {}
         self._rows: dict[_Job, dict[str, Any]] = {}
-        scheduler.observe(self)
+        scheduler.observe(self if self._wired else _Lookout(self.node_changed))
 
     def slowdown(self, pod: Pod) -> float:
         """How many times its duration a pod that has just been bound will take."""
@@ -76,11 +86,12 @@ class Interconnect(Observer):
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if not self._wired and new and self._handle.topology.wiring(new.node):
             self._wired = True
+            self._scheduler.observe(self)
             for pod in self._scheduler.pending:
                 self.pod_submitted(pod)
 
     def pod_submitted(self, pod: Pod) -> None:
-        if not self._wired or not pod.gpu.devices:
+        if not pod.gpu.devices:
             return
         gang = None if self._gangs.is_alone(pod) else self._gangs.member(pod).gang
         if gang and gang.minimum > 1:

@@ -30,16 +30,18 @@ class Pace:
     def to_virtual(self, time: float) -> float:
         """When something happens in the replay. What lies before the window happens as it opens."""
         if self.speedup == 1:
-            return max(time, self.start)
+            return self.start if self.start > time else time
         return self.start + max(time - self.start, 0) / self.speedup
 
 
 def arrivals_within(pace: Pace, pods: Iterable[Pod], notes: Notes) -> list[Pod]:
     """The pods of the window, in order. One whose own times span its opening has only the rest to run."""
     until = math.inf if pace.until is None else pace.until
-    kept: list[Pod] = []
+    in_order, kept = sorted(pods, key=submit_time), list[Pod]()
+    if not in_order or (submit_time(in_order[0]) >= pace.start and submit_time(in_order[-1]) < until):
+        return in_order
     left_out = carried = 0
-    for pod in sorted(pods, key=submit_time):
+    for pod in in_order:
         elapsed = pace.start - submit_time(pod)
         if submit_time(pod) >= until or (elapsed > 0 and pod.duration is not None and pod.duration <= elapsed):
             left_out += 1

@@ -82,7 +82,7 @@ class World:
             evicted=lambda pod: self._lifecycle.after_eviction(pod),
         )
         self.cluster, self.notes, self.shared = scheduler.cluster, scheduler.notes, scheduler.handle.shared
-        self.observe, self.dry_run = scheduler.observe, scheduler.dry_run
+        self.observe, self.dry_run, self.fit = scheduler.observe, scheduler.dry_run, scheduler.fit
         self.is_held, self.why_pending = scheduler.is_held, scheduler.why_pending
         self.delete_pod, self.evict = scheduler.delete, scheduler.evict
         self.add_node, self.update_node = scheduler.add_node, scheduler.update_node

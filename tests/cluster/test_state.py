@@ -114,3 +114,28 @@ def test_timers_fire_by_time_then_order_then_age():
     clock.at(1, lambda: fired.append("cancelled")).cancel()
     clock.run(until=6)
     assert (fired, clock.now, clock.next_time) == (["a", "b", "c", "d"], 6, 9)
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), st.integers(0, 2)), max_size=30))
+def test_timers_fire_in_order_however_they_were_set(timers):
+    clock, fired = Clock(), []
+    for age, (time, order) in enumerate(timers):
+        clock.at(time, lambda key=(time, order, age): fired.append(key), order)
+    clock.run()
+    assert fired == sorted((time, order, age) for age, (time, order) in enumerate(timers))
+
+
+@given(st.lists(st.tuples(st.integers(0, 11), st.booleans()), max_size=80))
+def test_a_snapshot_keeps_its_pods_however_late_it_is_read(steps):
+    cluster, there, seen = Cluster(NODES[:1]), [], []
+    for index, is_read in steps:
+        if (pod := PODS[index]) in there:
+            there.remove(cluster.remove(pod).pod)
+        else:
+            there.append(cluster.place(pod, "n0").pod)
+        seen.append((cluster.node("n0"), list(there)))
+        if is_read:
+            assert cluster.node("n0").requested.get("pods", 0) == len(there)
+    for node, pods in reversed(seen):
+        assert node.pods == pods
+        assert node.requested == sum((Counter({"pods": 1, **pod.requests}) for pod in pods), Counter())

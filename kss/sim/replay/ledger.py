@@ -35,11 +35,7 @@ class JobRun:
     running_pods: int = 0
     finished_pods: int = 0
     waiting_since: float = 0.0
-
-    @property
-    def is_waiting(self) -> bool:
-        """Pods that an elastic gang has above its minimum do not hold it up."""
-        return self.pending_pods > 0 and self.running_pods + self.finished_pods < self.minimum
+    is_waiting: bool = False
 
     @property
     def latency(self) -> float | None:
@@ -108,16 +104,16 @@ class Ledger(Observer):
         job = self._job_for(pod)
         self.pods[pod] = run = PodRun(pod, job, self._clock.now)
         self.runs.append(run)
-        self._count(job, pending=1)
+        self._count(job, 1, 0)
 
     def pod_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
-        pod, run = placement.pod, self.pods[placement.pod]
-        node = self._cluster.node(placement.node).node
-        cards, milli_each = node.gpu.on_cards(placement.gpus, placement.milli_each)
-        run.stint = Stint(pod, node.name, cards, milli_each, hourly_price(pod, node), run.job, self._clock.now)
-        run.stint.claims = placement.claims
+        pod, name, devices, milli_each, _, _, claims = placement
+        run, node = self.pods[pod], self._cluster.node(name).node
+        cards, milli = node.gpu.on_cards(devices, milli_each) if node.gpu.pieces else (devices, milli_each)
+        price = hourly_price(pod, node) if node.hourly_cost else 0.0
+        run.stint = Stint(pod, name, cards, milli, price, run.job, self._clock.now, math.inf, False, False, claims)
         self.stints.append(run.stint)
-        self._count(run.job, pending=-1, running=1)
+        self._count(run.job, -1, 1)
 
     def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
         run = self.pods[placement.pod]
@@ -125,16 +121,16 @@ class Ledger(Observer):
         run.stint.end, run.stint.evicted, run.stint.preempted = self._clock.now, True, by is not None
         run.stint = None
         run.evictions += 1
-        self._count(run.job, pending=1, running=-1)
+        self._count(run.job, 1, -1)
 
     def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
         run = self.pods[pod]
         run.finished = self._clock.now
         if run.stint is None:
-            self._count(run.job, pending=-1)
+            self._count(run.job, -1, 0)
         else:
             run.stint.end = run.finished
-            self._count(run.job, running=-1, finished=1)
+            self._count(run.job, 0, -1, 1)
 
     def pod_updated(self, old: Pod, new: Pod) -> None:
         self._rename(old, new)
@@ -175,14 +171,16 @@ class Ledger(Observer):
             self._groups[group.key], job.minimum = job, group.minimum
         return job
 
-    def _count(self, job: JobRun | None, pending: int = 0, running: int = 0, finished: int = 0) -> None:
+    def _count(self, job: JobRun | None, pending: int, running: int, finished: int = 0) -> None:
+        """Add to the job's pending, running and finished pods."""
         if job is None:
             return
         now, was_waiting = self._clock.now, job.is_waiting
         job.pending_pods += pending
         job.running_pods += running
         job.finished_pods += finished
-        is_waiting = job.is_waiting
+        # Pods that an elastic gang has above its minimum do not hold it up.
+        job.is_waiting = is_waiting = job.pending_pods > 0 and job.running_pods + job.finished_pods < job.minimum
         if is_waiting and not was_waiting:
             job.waiting_since, job.started = now, None
         elif was_waiting and not is_waiting:

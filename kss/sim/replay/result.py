@@ -85,7 +85,7 @@ class ReplaySettings(RunSettings):
     until: float | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # A frozen one takes three times as long to make.
 class PodTimes:
     """What became of a pod. After an eviction it starts from the beginning, and this tells of its last start."""
 

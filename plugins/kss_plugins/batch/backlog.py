@@ -6,7 +6,7 @@ fit sleeps, and is looked at again only against the nodes that have gained room 
 
 import heapq
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -23,10 +23,10 @@ class BatchJob(Reason):
     queued_at: float
     """When it first came. An eviction does not cost it its place."""
     sequence: int
-    members: set[Pod] = field(default_factory=set)
+    members: set[Pod]
     """Those that wait, run or have finished. A pod that is gated or held is not yet one."""
-    waiting: list[Pod] = field(default_factory=list)
-    running: list[Pod] = field(default_factory=list)
+    waiting: list[Pod]
+    running: list[Pod]
     broken: bool = False
     """A pod was evicted, so those that still run must stop."""
     ticket: "Ticket | None" = None
@@ -75,22 +75,16 @@ class Line:
 class Backlog:
     def __init__(self, *, blocking: bool) -> None:
         self._blocking = blocking
-        self._lines: dict[Hashable, Line] = {}
+        self.lines: dict[Hashable, Line] = {}
         self._awake: list[Ticket] = []
         """The heads of the lines, in order, as is `asleep`."""
         self.asleep = DemandIndex[Ticket]()
 
-    def __bool__(self) -> bool:
-        return bool(self._lines)
-
-    def lines(self) -> Iterable[Line]:
-        return self._lines.values()
-
     def add(self, job: BatchJob, sort_key: Any, equivalence_class: Hashable) -> Line:
         key = None if self._blocking else equivalence_class
-        line = self._lines.get(key)
+        line = self.lines.get(key)
         if line is None:
-            line = self._lines[key] = Line(key, self._blocking)
+            line = self.lines[key] = Line(key, self._blocking)
         job.ticket = Ticket(sort_key, job.sequence, job, line)
         if line.tickets and line.head < job.ticket:
             heapq.heappush(line.tickets, job.ticket)
@@ -113,7 +107,7 @@ class Backlog:
             heapq.heapify(line.tickets)
         self._list(line)
         if not line.tickets:
-            del self._lines[line.key]
+            del self.lines[line.key]
 
     def set_asleep(self, line: Line, demands: Demands | None) -> None:
         """With no demands, the line is awake."""
@@ -130,7 +124,7 @@ class Backlog:
         `room` gives the most in each column on any node that has gained room. It is None if no node has.
         """
         last = after
-        while self._lines:
+        while self.lines:
             position = bisect_right(self._awake, last)
             first = self._awake[position] if position < len(self._awake) else None
             for ticket in self.asleep.fitting(room, last) if room and len(self.asleep) else ():

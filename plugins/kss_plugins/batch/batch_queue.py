@@ -1,6 +1,6 @@
 """The queue of a batch system."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import count
 from typing import Any
 
@@ -20,12 +20,12 @@ from kss.framework import (
     QueuedPod,
     Reason,
 )
-from kss.framework.demands import room_on
 from kss.framework.reasons import NOT_TRIED
 from kss.objects.jobs import Job, job_of
 from kss_plugins.batch.backlog import Backlog, BatchJob
 
 _LOCAL_EVENTS = {Event.POD_REMOVED, Event.NODE_CHANGED}
+_NOBODY: tuple[Any, ...] = ()
 _CLUSTER_GPU_MILLI = "GPU milli free in the cluster"
 
 
@@ -37,8 +37,8 @@ class _GainedRoom(ClusterListener):
         self.names: dict[str, None] = {}
         self.paused = False
 
-    def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
-        if not self.paused:
+    def pods_moved(self, identical: Sequence[Placement], node: NodeInfo, count: int) -> None:
+        if count < 0 and not self.paused:
             self.names[node.name] = None
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
@@ -50,7 +50,8 @@ class _GainedRoom(ClusterListener):
     def most(self, column: str) -> int:
         if column == _CLUSTER_GPU_MILLI:
             return self._cluster.free_gpu_milli
-        return max([room_on(self._cluster.node(name), column) for name in self.names])
+        cells = self._cluster.table.free_cells[column]
+        return max([cells[self._cluster.node(name).row] for name in self.names])
 
 
 class BatchQueue(GroupPlugin, Observer):
@@ -71,6 +72,9 @@ class BatchQueue(GroupPlugin, Observer):
         self._backlog = Backlog(blocking=self.args.blocking)
         self._gained = _GainedRoom(self.handle.cluster)
         self._jobs: dict[Pod, BatchJob] = {}
+        """Of the members of spread jobs, and of the lone pods that wait."""
+        self._arrivals: dict[Pod, tuple[float, int]] = {}
+        """Each lone pod's time and sequence number, which it keeps if it is evicted."""
         self._spread_jobs: dict[Job, BatchJob] = {}
         self._changed: dict[BatchJob, None] = {}
         self._sequence = count()
@@ -82,28 +86,32 @@ class BatchQueue(GroupPlugin, Observer):
         spread, now = job_of(pod), self.handle.clock.now
         if spread is None:
             if not self.args.spread_jobs_only:
-                self._jobs[pod] = BatchJob(1, now, next(self._sequence))
+                self._arrivals[pod] = now, next(self._sequence)
             return
         if spread not in self._spread_jobs:
-            self._spread_jobs[spread] = BatchJob(spread.size, now, next(self._sequence))
+            self._spread_jobs[spread] = BatchJob(spread.size, now, next(self._sequence), set(), [], [])
         job = self._jobs[pod] = self._spread_jobs[spread]
         if pod.node_name:
             job.members.add(pod)
         self._changed[job] = None
 
     def claim(self, pod: Pod) -> bool:
-        job = self._jobs.get(pod)
-        if job is not None:
-            if job.ticket:
-                self._backlog.remove(job)
+        if job := self._jobs.get(pod):
+            self._backlog.remove(job)
             job.members.add(pod)
             job.waiting.append(pod)
-            self._changed[job] = None
-        return job is not None
+        elif arrival := self._arrivals.get(pod):
+            job = self._jobs[pod] = BatchJob(1, arrival[0], arrival[1], {pod}, [pod], [])
+        else:
+            return False
+        self._changed[job] = None
+        return True
 
     def pod_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
-        if job := self._jobs.get(placement.pod):
-            job.running.append(placement.pod)
+        if (pod := placement.pod) in self._arrivals:
+            self._jobs.pop(pod, None)
+        elif job := self._jobs.get(pod):
+            job.running.append(pod)
 
     def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
         if job := self._jobs.get(placement.pod):
@@ -111,6 +119,7 @@ class BatchQueue(GroupPlugin, Observer):
             job.broken = True
 
     def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
+        self._arrivals.pop(pod, None)
         job = self._jobs.pop(pod, None)
         if job is None:
             return
@@ -128,13 +137,13 @@ class BatchQueue(GroupPlugin, Observer):
         self.handle.request_pass()
 
     def schedule_groups(self) -> None:
-        if not self._changed and not self._backlog:
+        if not (self._changed or self._backlog.lines):
             self._gained.names.clear()
             return
         if self._objects_changed:
             # A filter that invalidates its answers ends the equivalence classes that it had a part in.
             self._objects_changed = False
-            for line in self._backlog.lines():
+            for line in self._backlog.lines.values():
                 if line.demands is not None and self._equivalence_class(line.head.job) != line.key:
                     self._changed |= dict.fromkeys(ticket.job for ticket in line.tickets)
         changed = [job for job in self._changed if job.waiting]
@@ -143,7 +152,8 @@ class BatchQueue(GroupPlugin, Observer):
                 self._stop_survivors(job)
         self._changed.clear()
         self._gained.paused = True
-        for ticket in self._backlog.candidates(self._most_gained(), self._has_room, after=self._enqueue(changed)):
+        room, tried = self._gained.most if self._gained.names else None, self._enqueue(changed)
+        for ticket in self._backlog.candidates(room, self._has_room, tried) if self._backlog.lines else ():
             if (failure := self._start(ticket.job)) is not None:
                 self._note_failure(ticket.job, ticket.sort_key, *failure)
         self._gained.paused = False
@@ -160,22 +170,17 @@ class BatchQueue(GroupPlugin, Observer):
                 attempt.commit()
         job.broken = False
 
-    def _most_gained(self) -> Callable[[str], int] | None:
-        return self._gained.most if self._gained.names else None
-
     def _enqueue(self, jobs: Sequence[BatchJob]) -> tuple[Any, ...]:
         """Add the complete jobs to the backlog. Gives the place up to which they have had their turn."""
+        ready, tried = [], _NOBODY
         for job in jobs:
             if job.ticket:
                 self._backlog.remove(job)
-        sort_key, tried = self.handle.sort_key, tuple[Any, ...]()
-        ready = [
-            (sort_key(QueuedPod(job.waiting[0], job.queued_at)), job.sequence, job)
-            for job in jobs
-            if len(job.members) >= job.size
-        ]
-        for key, sequence, job in sorted(ready):
-            if self._backlog:
+            if len(job.members) >= job.size:
+                ready.append((self.handle.sort_key(QueuedPod(job.waiting[0], job.queued_at)), job.sequence, job))
+        ready.sort()
+        for key, sequence, job in ready:
+            if self._backlog.lines:
                 self._backlog.add(job, key, self._equivalence_class(job))
             # Most jobs start as they come, with nobody ahead of them.
             elif (failure := self._start(job)) is not None:

@@ -11,6 +11,7 @@ class FirstFit(ScorePlugin, ClusterListener):
     def setup(self) -> None:
         self._positions: dict[str, int] = {}
         self._by_row: Ints = np.zeros(0, np.int64)
+        self._rows_are_in_order = True
         for node in self.handle.cluster:
             self.node_changed(None, node)
         self.handle.cluster.listen(self)
@@ -19,10 +20,12 @@ class FirstFit(ScorePlugin, ClusterListener):
         if new is not None:
             if new.row >= len(self._by_row):
                 self._by_row = np.resize(self._by_row, self.handle.cluster.table.size)
-            self._by_row[new.row] = self._positions.setdefault(new.name, len(self._positions))
+            self._by_row[new.row] = position = self._positions.setdefault(new.name, len(self._positions))
+            self._rows_are_in_order &= position == new.row
 
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
         return np.where(nodes.rows == self._pick(nodes), MAX_SCORE, 0)
 
     def _pick(self, nodes: NodeBatch) -> int:
-        return nodes.rows.item(self._by_row.take(nodes.rows).argmin())
+        rows = nodes.rows
+        return rows.item((rows if self._rows_are_in_order else self._by_row.take(rows)).argmin())

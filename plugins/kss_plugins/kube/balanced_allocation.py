@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from pydantic import field_validator
 
 from kss.framework import (
+    CPU,
     MAX_SCORE,
+    MEMORY,
     CycleState,
     Ints,
     Mask,
@@ -25,7 +27,7 @@ from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, ResourceSpec
 from kss_plugins.kube.statuses import SKIP, SUCCESS
 
 _HALF = MAX_SCORE // 2
-_ONE, _TWO, _HUNDRED = map(np.array, (1.0, 2.0, 100.0))  # NumPy is slow to take in a Python number.
+_TWO, _FIFTY = map(np.array, (2.0, 50.0))  # NumPy is slow to take in a Python number.
 
 
 class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
@@ -90,10 +92,11 @@ def _as_columns(requests: tuple[tuple[str, int], ...]) -> tuple[tuple[str, ...],
 
 
 def _balance(node: NodeInfo, requests: Iterable[tuple[str, int]]) -> int:
-    allocatable, requested, fractions = node.node.allocatable, node.requested, []
+    allocatable, fractions = node.node.allocatable, []
     for resource, amount in requests:
         if size := allocatable.get(resource):
-            used = requested.get(resource, 0) + amount
+            free = node.free_cpu if resource == CPU else node.free_memory if resource == MEMORY else node.free(resource)
+            used = size - free + amount
             fractions.append(used / size if used < size else 1.0)
     if len(fractions) == 2:
         return int((1 - abs(fractions[0] - fractions[1]) / 2) * MAX_SCORE)
@@ -108,10 +111,11 @@ def _balances(used: Ints, sizes: Ints) -> Ints:
     used = np.minimum(used, sizes)
     if len(sizes) == 2 and np.count_nonzero(sizes) == sizes.size:
         fractions = used / sizes
-        deviation = abs(fractions[0] - fractions[1]) / _TWO
+        # Doubling is exact, so this is (1 - difference / 2) * 100 to the last bit.
+        balances = (_TWO - abs(fractions[0] - fractions[1])) * _FIFTY
     else:
-        deviation = _deviation(used / np.maximum(sizes, 1), sizes > 0)
-    scores: Ints = ((_ONE - deviation) * _HUNDRED).astype(np.int64)
+        balances = (1 - _deviation(used / np.maximum(sizes, 1), sizes > 0)) * MAX_SCORE
+    scores: Ints = balances.astype(np.int64)
     return scores
 
 

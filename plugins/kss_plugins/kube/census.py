@@ -1,6 +1,6 @@
 """Running counts of placed pods and of their affinity terms, for the plugins that look at a pod's neighbours."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache, partial
 from typing import NamedTuple
@@ -83,15 +83,14 @@ class Census(ClusterListener):
             if tally.by_row
         ]
 
-    def pod_placed(self, placement: Placement, node: NodeInfo) -> None:
+    def pods_moved(self, identical: Sequence[Placement], node: NodeInfo, count: int) -> None:
         if self._counting:
-            self._count(placement.pod, node.row, 1)
-        elif (affinity := placement.pod.spec.affinity) and (affinity.pod_affinity or affinity.pod_anti_affinity):
+            for placement in identical:
+                self._count(placement.pod, node.row, 1 if count > 0 else -1)
+        elif (
+            count > 0 and (terms := identical[0].pod.spec.affinity) and (terms.pod_affinity or terms.pod_anti_affinity)
+        ):
             self._start_counting()
-
-    def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
-        if self._counting:
-            self._count(placement.pod, node.row, -1)
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         self._sums.forget()

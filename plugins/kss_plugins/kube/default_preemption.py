@@ -1,6 +1,7 @@
 """Making room by evicting pods of lower priority."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Self
 
@@ -43,12 +44,9 @@ class _Priorities(ClusterListener):
     def any_below(self, priority: int) -> bool:
         return any(count and each < priority for each, count in self._counts.items())
 
-    def pod_placed(self, placement: Placement, node: NodeInfo) -> None:
-        priority = placement.pod.priority
-        self._counts[priority] = self._counts.get(priority, 0) + 1
-
-    def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
-        self._counts[placement.pod.priority] -= 1
+    def pods_moved(self, identical: Sequence[Placement], node: NodeInfo, count: int) -> None:
+        priority = identical[0].pod.priority
+        self._counts[priority] = self._counts.get(priority, 0) + count
 
 
 class DefaultPreemption(PreEnqueuePlugin, PostFilterPlugin):

@@ -25,6 +25,9 @@ class Domains:
     """The id of each value of the label."""
     cover_all: bool
     """Whether every node has the label."""
+    start: Ints | None = None
+    step: int = 1
+    """A sum over these domains is its `start`, if there is one, and this much for each unit of the tally."""
 
     @classmethod
     def by_label(cls, cluster: Cluster, key: str) -> "Domains":
@@ -46,6 +49,10 @@ class Domains:
         """The same domains, with sums over some nodes only."""
         return Domains(self.ids, self.ids * nodes, self.numbers, self.cover_all)
 
+    @property
+    def size(self) -> int:
+        return len(self.numbers) + 1 if self.start is None else len(self.start)
+
     @cached_property
     def inhabited(self) -> Ints:
         """The domains that have a counted node."""
@@ -55,20 +62,22 @@ class Domains:
 class Tally:
     """A number on each node, such as how many of its pods match a selector, with running sums by domain."""
 
-    __slots__ = ("by_row", "sums")
+    __slots__ = ("by_row", "cells", "sums")
 
     def __init__(self) -> None:
         self.by_row: dict[int, int] = {}
         self.sums: dict[Domains, Ints] = {}
+        self.cells: list[tuple[memoryview, memoryview, int]] = []
+        """The memory of each of `sums` and of its domains, with its step. One number is quicker to change there."""
 
     def add(self, row: int, amount: int) -> None:
         if total := self.by_row.get(row, 0) + amount:
             self.by_row[row] = total
         else:
             del self.by_row[row]
-        for domains, sums in self.sums.items():
-            if domain := domains.counted.item(row):
-                sums[domain] = sums.item(domain) + amount
+        for sums, domain_of, step in self.cells:
+            if domain := domain_of[row]:
+                sums[domain] += step * amount
 
 
 class Sums:
@@ -84,10 +93,13 @@ class Sums:
         if sums is None:
             if self._entries > _MOST_SUMMED_ENTRIES:
                 self.forget()
-            sums = tally.sums[domains] = np.zeros(len(domains.numbers) + 1, np.int64)
+            sums = tally.sums[domains] = np.zeros(domains.size, np.int64)
             if tally.by_row:
                 np.add.at(sums, domains.counted[list(tally.by_row)], list(tally.by_row.values()))
                 sums[NO_DOMAIN] = 0
+            if domains.start is not None:
+                sums[:] = domains.start + domains.step * sums
+            tally.cells.append((sums.data, domains.counted.data, domains.step))
             self._tallies.append(tally)
             self._entries += len(domains.ids)
         return sums
@@ -95,5 +107,6 @@ class Sums:
     def forget(self) -> None:
         for tally in self._tallies:
             tally.sums.clear()
+            tally.cells.clear()
         self._tallies.clear()
         self._entries = 0

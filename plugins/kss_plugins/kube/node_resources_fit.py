@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from kss.framework import (
     CPU,
+    MAX_SCORE,
     MEMORY,
     CycleState,
     Event,
@@ -52,6 +53,9 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         self._demands = cache(self._find_demands)
         self._scored = cache(self._find_scored)
         self._scored_columns = lru_cache(maxsize=1024)(_as_columns)
+        self._table, strategy = self.handle.cluster.table, self.args.scoring_strategy
+        resources = [(each.name, each.weight or 1) for each in strategy.resources or CPU_AND_MEMORY]
+        self._is_default = strategy.type == "LeastAllocated" and resources == [(CPU, 1), (MEMORY, 1)]
 
     def pre_signature(self, pod: Pod) -> Hashable:
         return ()
@@ -109,10 +113,16 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         return self._scored(pod.spec)
 
     def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
-        with_stand_ins, usage = self.handle.cluster.table.scoring_requested, []
-        for name, weight, amount in self._scored(pod.spec):
-            held = with_stand_ins[name].item(node.row) if name in (CPU, MEMORY) else node.requested.get(name, 0)
-            usage.append((weight, held + amount, node.node.allocatable.get(name, 0)))
+        scored, allocatable, with_stand_ins = self._scored(pod.spec), node.node.allocatable, self._table.scoring_cells
+        if self._is_default and (cpu := allocatable.get(CPU)) and (memory := allocatable.get(MEMORY)):
+            cpu_left = cpu - with_stand_ins[CPU][node.row] - scored[0][2]
+            memory_left = memory - with_stand_ins[MEMORY][node.row] - scored[1][2]
+            if cpu_left >= 0 and memory_left >= 0:
+                return (cpu_left * MAX_SCORE // cpu + memory_left * MAX_SCORE // memory) // 2
+        usage = []
+        for name, weight, amount in scored:
+            held = with_stand_ins[name][node.row] if name in (CPU, MEMORY) else node.requested.get(name, 0)
+            usage.append((weight, held + amount, allocatable.get(name, 0)))
         return self.args.scoring_strategy.score_one(usage)
 
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:

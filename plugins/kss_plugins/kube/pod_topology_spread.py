@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import model_validator
 
 from kss.framework import (
@@ -26,6 +24,7 @@ from kss.framework import (
 from kss.objects.constraints import TopologySpreadConstraint
 from kss.objects.keys import HOSTNAME, ZONE
 from kss_plugins.kube.domains import NO_DOMAIN
+from kss_plugins.kube.host_and_zone import HostAndZone
 from kss_plugins.kube.peers import Peers
 from kss_plugins.kube.spread_rules import Rule, SpreadRules
 from kss_plugins.kube.statuses import SKIP, SUCCESS, first_of
@@ -34,8 +33,6 @@ _HARD = "DoNotSchedule"
 _SOFT = "ScheduleAnyway"
 _SYSTEM_SKEWS = {HOSTNAME: 3, ZONE: 5}
 _LEFT_OUT = -1
-_FEW_DOMAINS = 12
-_FEW_VALUES = 4096
 _HALF = np.array(0.5)
 
 _TOO_SKEWED = Status.unschedulable("node(s) didn't match pod topology spread constraints")
@@ -80,6 +77,7 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
             self._defaults[_SOFT] = []
         self._peers = Peers(self.handle, self._forget_rules)
         self._spread = SpreadRules(self.handle)
+        self._host_and_zone = HostAndZone(self.handle, self._spread)
         self._compiled: dict[Hashable, tuple[tuple[Rule, ...], bool]] = {}
 
     def pre_signature(self, pod: Pod) -> Hashable | None:
@@ -123,9 +121,11 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
             if highest != _LEFT_OUT:
                 normalized[scored] = self.normalize_scores(state, pod, nodes, scores[scored])
             return normalized
-        return (
-            _normalized(lowest, highest).take(scores) if highest < _FEW_VALUES else _normalize(scores, lowest, highest)
-        )
+        return MAX_SCORE * (highest + lowest - scores) // highest if highest else scores + MAX_SCORE
+
+    def _weighted_scores(self, pod: Pod, nodes: NodeBatch, weight: int) -> Ints | None:
+        rules = self._rules(pod, _SOFT)
+        return self._host_and_zone.weighted_scores(rules[0], rules[1], nodes.rows, weight) if len(rules) == 2 else None
 
     def _forget_rules(self) -> None:
         self._compiled.clear()
@@ -147,12 +147,7 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
             ids = domains.ids.take(rows)
             # A peer weighs more where there are more domains to choose from. "No label" counts as one of them.
             choices = len(rows) if rule.scope.by_node else np.count_nonzero(np.bincount(ids))
-            if len(counts) <= _FEW_DOMAINS:
-                weight, base = math.log(choices + 2), rule.max_skew - 1.0
-                crowding = np.array([count * weight + base for count in counts.tolist()]).take(ids)
-            else:
-                peers = counts.take(ids)
-                crowding = _crowding_by_count(int(choices), rule.max_skew, peers.item(peers.argmax())).take(peers)
+            crowding = counts.take(ids) * math.log(choices + 2) + (rule.max_skew - 1.0)
             if not domains.cover_all:
                 crowding *= ids != NO_DOMAIN
             total = crowding if total is None else total + crowding
@@ -177,22 +172,6 @@ class PodTopologySpread(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlug
         constraints = [each.changed(label_selector=selector) for each in self._defaults[kind]] if selector else []
         rules = self._spread.compile(pod, constraints, needs_every_key=self.args.defaulting_type == "List")
         return rules, self._peers.lacks_controller(pod)
-
-
-@lru_cache(maxsize=32)
-def _crowding_by_count(choices: int, max_skew: int, most: int) -> NDArray[np.float64]:
-    """For every count of peers up to the most. Looking them up is quicker than multiplying."""
-    return np.arange(most + 1) * math.log(choices + 2) + (max_skew - 1.0)
-
-
-def _normalize(scores: Ints, lowest: int, highest: int) -> Ints:
-    return MAX_SCORE * (highest + lowest - scores) // highest if highest else scores + MAX_SCORE
-
-
-@lru_cache(maxsize=64)
-def _normalized(lowest: int, highest: int) -> Ints:
-    """For every raw score up to the highest. Looking them up is quicker than dividing."""
-    return _normalize(np.arange(highest + 1), lowest, highest)
 
 
 def _counts_itself(rule: Rule, pod: Pod) -> bool:

@@ -79,12 +79,17 @@ class Selections:
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
         self._cohorts: dict[Hashable, Cohort] = {}
+        self._last: Cohort | None = None
         self._selections: dict[Hashable, Selection] = {}
         self._cohorts_at: defaultdict[_Anchor, list[Cohort]] = defaultdict(list)
         self._selections_at: defaultdict[_Anchor, list[Selection]] = defaultdict(list)
         self._namespaces = {each.name: each.metadata.labels for each in handle.objects.of(Namespace)}
 
     def cohort(self, pod: Pod) -> Cohort:
+        if cohort := self._last:  # Pods come in runs, which share their labels.
+            like = cohort.example
+            if like.labels is pod.labels and like.namespace == pod.namespace and like.terminating is pod.terminating:
+                return cohort
         key = (pod.namespace, pod.terminating, *pod.labels.items())
         cohort = self._cohorts.get(key)
         if cohort is None:
@@ -94,6 +99,7 @@ class Selections:
                     self._cohorts_at[anchor].append(cohort)
                     for selection in self._selections_at.get(anchor, ()):
                         self._link(cohort, selection)
+        self._last = cohort
         return cohort
 
     def matching(self, *queries: PodQuery) -> Selection:

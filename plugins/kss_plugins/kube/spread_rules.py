@@ -46,7 +46,7 @@ class SpreadRules:
         self._labels, self._taints = handle.shared(NodeLabels), handle.shared(NodeTaints)
         self._specs: dict[Scope, PodSpec] = {}
         """Of any pod with the scope's selection and tolerations."""
-        self._domains = NodeMemo(handle.cluster, self._find_domains)
+        self.domains = NodeMemo(handle.cluster, self._find_domains)
         self.labelled = NodeMemo(handle.cluster, self._find_labelled)
 
     def compile(
@@ -73,7 +73,7 @@ class SpreadRules:
 
     def counts(self, rule: Rule) -> tuple[Domains, Ints]:
         """A rule's domains, and how many peers each has."""
-        domains = self._domains[rule.scope]
+        domains = self.domains[rule.scope]
         return domains, self._census.sums(rule.peers, domains)
 
     def _find_labelled(self, keys: tuple[str, ...]) -> Mask:
