@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from kss.framework import WHOLE_GPU, NodeInfo, Placement, Pod
+from kss.framework import WHOLE_GPU, Cluster, Ints, Placement, Pod
 
 Amount: TypeAlias = Sequence[float]
 
@@ -31,9 +31,13 @@ def mig_milli(resources: Mapping[str, int]) -> int:
     return milli
 
 
-def milli_on_mig_cards(node: NodeInfo) -> int:
-    """What is free of them in the GPU figures. KAI counts their slices instead."""
-    return sum(free for card, free in zip(node.gpu.cards, node.gpu_free, strict=False) if card.slices)
+def counted_gpu_milli(cluster: Cluster) -> Ints:
+    """By row, what is free as KAI counts it: the slices of a MIG card, and not what the GPU figures give for it."""
+    free = cluster.table.free_gpu_milli.copy()
+    for node in (node for node in cluster if node.gpu.cards) if cluster.has_cards else ():
+        free[node.row] += mig_milli({name: node.free(name) for name in node.node.allocatable})
+        free[node.row] -= sum(milli for card, milli in zip(node.gpu.cards, node.gpu_free, strict=True) if card.slices)
+    return free
 
 
 def asked(pod: Pod, device_mib: int) -> Amount:

@@ -14,6 +14,7 @@ from kss.objects.keys import HOSTNAME
 from kss.objects.pod import runs_of_twins
 from kss.objects.quantity import PODS, format_amount
 from kss_plugins.gang.kai.amounts import LARGEST
+from kss_plugins.gang.kai.mig_nodes import need_of
 
 _PREFERENCE_STEPS = 10
 _LACKING = 1000.0
@@ -71,7 +72,13 @@ class DomainChoice:
     """The domains within some rows that have room for some pods, judged by resources alone."""
 
     def __init__(
-        self, cluster: Cluster, span: Span, pods: Sequence[Pod], rows: Ints | None, running: Iterable[Placement]
+        self,
+        cluster: Cluster,
+        free_gpus: Ints,
+        span: Span,
+        pods: Sequence[Pod],
+        rows: Ints | None,
+        running: Iterable[Placement],
     ) -> None:
         self._span = span
         self._count = len(pods)
@@ -92,12 +99,14 @@ class DomainChoice:
             for resource, amount in need.items():
                 largest[resource] = max(largest.get(resource, 0), amount)
                 self._request[resource] = self._request.get(resource, 0) + amount * len(twins)
-        self._free = {resource: np.maximum(_free(cluster, resource), 0) * self._inside for resource in largest}
+        free = {name: free_gpus * WHOLE_GPU if name == NVIDIA_GPU else cluster.table.free[name] for name in largest}
+        self._free = {resource: column * self._inside for resource, column in free.items()}
         self._room: Ints | None = None
         if len({frozenset(name for name in need if "/" in name) for need in needs}) == 1:
-            shares = 0 < largest.get(NVIDIA_GPU, 0) < WHOLE_GPU
-            free = self._free | ({NVIDIA_GPU: cluster.table.free_gpu_milli * self._inside} if shares else {})
-            self._room = np.min([free[resource] // amount for resource, amount in largest.items()], axis=0)
+            if 0 < largest.get(NVIDIA_GPU, 0) < WHOLE_GPU:
+                free[NVIDIA_GPU] += cluster.table.free_gpu_milli - cluster.table.idle_gpus * WHOLE_GPU
+            room = np.min([free[resource] // amount for resource, amount in largest.items()], axis=0)
+            self._room = np.maximum(room, 0) * self._inside
         self._ratios = [self._ratio(level) for level in span.hierarchy.levels[: span.narrowest + 1]]
         self._orders = self._tightest_first()
 
@@ -183,13 +192,9 @@ def _common_domain(span: Span, usable: Mask) -> tuple[int, Mask]:
 
 
 def _needs(pod: Pod) -> dict[str, int]:
-    needs = {**pod.requests, NVIDIA_GPU: min(pod.gpu_milli, LARGEST), PODS: 1}
+    needs = {**pod.requests, NVIDIA_GPU: 0 if need_of(pod) == "slice" else min(pod.gpu_milli, LARGEST), PODS: 1}
     return {resource: amount for resource, amount in needs.items() if amount}
 
 
 def _words(resource: str, amount: int) -> str:
     return f"{amount / WHOLE_GPU:g}" if resource == NVIDIA_GPU else format_amount(resource, amount)
-
-
-def _free(cluster: Cluster, resource: str) -> Ints:
-    return cluster.table.idle_gpus * WHOLE_GPU if resource == NVIDIA_GPU else cluster.table.free[resource]

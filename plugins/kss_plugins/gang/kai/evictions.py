@@ -10,9 +10,9 @@ from pydantic import Field
 from kss.framework import WHOLE_GPU, Handle, PluginArgs, Pod
 from kss.objects.quantity import CPU, MEMORY
 from kss.objects.times import Duration
-from kss_plugins.gang.kai.amounts import Amount, Excess, plus, within
+from kss_plugins.gang.kai.amounts import Amount, Excess, counted_gpu_milli, plus, within
 from kss_plugins.gang.kai.backlog import Backlog, Shape
-from kss_plugins.gang.kai.idle import OpenTrial
+from kss_plugins.gang.kai.books import OpenTrial
 from kss_plugins.gang.kai.jobs import Job, Step
 from kss_plugins.gang.kai.ledger import Ledger
 from kss_plugins.gang.kai.placer import Counts
@@ -72,9 +72,13 @@ class Evictions:
             return self._room_without((queue,), shape.priority).may_hold(shape.bulk, shape.constraint)
         if action == "consolidation":
             allowed = bool(self._args.max_consolidation_preemptees and shape.preemptible and running)
-            if not (allowed and self._is_free_in_sum(shape) and queue.admits(shape.least, preemptible=True)):
+            if not (allowed and self._is_free_in_sum(shape)):
                 return False
-            if shape.gpu_mib and shape.gpu_mib > self._free_gpu_mib():
+            # A request for memory that moves to a larger GPU costs its queue less.
+            charges_vary = self._ledger.sharers and len(self._ledger.device_sizes) > 1
+            if not (charges_vary or queue.admits(shape.least, preemptible=True)):
+                return False
+            if not self._has_gpus_in_service(shape):
                 return False
             return self._room_without(tuple(running)).may_hold(shape.bulk, shape.constraint)
         if len(running) == (queue in running) or reclaim_refusal(queue, shape.request, shape.preemptible):
@@ -122,22 +126,23 @@ class Evictions:
         def movable(chosen: Container[Pod]) -> Iterator[Victim]:
             others = {leaf: (each for each in reversed(running[leaf].jobs) if each is not job) for leaf in running}
             seen: set[Job] = set()
-            for victim in self._in_order(others).victims():
+            for victim in self._in_order(others).victims(chosen):
                 seen.add(victim.job)
                 if 0 < most < len(seen) - 1:  # KAI takes one job more than its bound.
                     return
-                if victim.placements[0].pod not in chosen:
-                    yield victim
+                yield victim
 
-        return Plan(movable, lambda _: False, lambda _, losses: not losses, f"moved to make room for {job.gang.key}")
+        return Plan(
+            movable, lambda _: False, lambda _, losses, __: not losses, f"moved to make room for {job.gang.key}"
+        )
 
     def _reclaim(self, job: Job, queue: Queue, step: Step) -> Plan:
         givers = self._givers(queue, step.request)
         allocated = {each: each.allocated for leaf in (queue, *givers) for each in leaf.lineage}
         multiplier = self._args.reclaimer_saturation_multiplier
 
-        def judge(part: Step, losses: Sequence[tuple[Queue, Amount]]) -> bool:
-            return is_fair(queue, part.request, losses, allocated, multiplier)
+        def judge(part: Step, losses: Sequence[tuple[Queue, Amount]], may_lose_more: bool) -> bool:
+            return is_fair(queue, part.request, losses, allocated, None if may_lose_more else multiplier)
 
         reason = f"reclaimed by {job.gang.key} of queue {queue.name}"
         return self._shielding_plan(self._reclaim_min_runtimes(givers), math.inf, judge, reason)
@@ -164,8 +169,8 @@ class Evictions:
         )
 
     def _in_order(self, jobs: Mapping[Queue, Iterable[Job]]) -> VictimOrder:
-        idle = self._handle.shared(OpenTrial).idle
-        return VictimOrder(self._handle.cluster, self._ledger.queues.total, jobs, idle.promised if idle else set())
+        books = self._handle.shared(OpenTrial).books
+        return VictimOrder(self._handle.cluster, self._ledger.queues.total, jobs, books.promised if books else set())
 
     def _givers(self, queue: Queue, request: Amount) -> dict[Queue, tuple[Queue, Queue]]:
         """The leaf queues that may be asked, each with the ancestors of the two that are siblings."""
@@ -200,10 +205,16 @@ class Evictions:
         free = (int(cluster.table.free[resource].clip(0).sum()) for resource in (CPU, MEMORY))
         return within(shape.least, (math.inf, *free))
 
-    def _free_gpu_mib(self) -> int:
-        cluster = self._handle.cluster
-        nodes = cluster.batch(cluster.table.free_gpu_milli.nonzero()[0])
-        return sum(node.free_gpu_milli * node.gpu.memory_mib for node in nodes) // WHOLE_GPU
+    def _has_gpus_in_service(self, shape: Shape) -> bool:
+        """KAI's test before consolidation, by its own count."""
+        cluster, books = self._handle.cluster, self._handle.shared(OpenTrial).books
+        free = books.free_gpu_milli() if books else counted_gpu_milli(cluster)
+        free[[cluster.node(name).row for name in self._ledger.out_of_service]] = 0
+        if shape.gpu_mib or (books and books.has_shares):
+            mib = sum(int(free[node.row]) * node.gpu.memory_mib for node in cluster.batch(free.nonzero()[0]))
+            if mib < shape.gpu_mib * WHOLE_GPU:
+                return False
+        return bool(free.sum() >= (0 if shape.gpu_mib else shape.gpu_milli))
 
     def _room_without(self, leaves: tuple[Queue, ...], below: float = math.inf) -> Room:
         """With all their preemptible jobs below a priority gone."""

@@ -27,6 +27,8 @@ class History:
 
     def admits(self, job: Job, placed_before: int, solution: Solution) -> bool:
         """Record a solution, unless it is a repeat. Such a job never evicts those victims again."""
+        if not solution.evicted:
+            return True
         if self._instant != self._handle.clock.now:
             self._instant = self._handle.clock.now
             self._seen.clear()

@@ -12,9 +12,8 @@ from kss_plugins.gang.kai.amounts import (
     NOTHING,
     Amount,
     asked,
+    counted_gpu_milli,
     held,
-    mig_milli,
-    milli_on_mig_cards,
     minus,
     plus,
     total,
@@ -42,14 +41,14 @@ class Ledger(ClusterListener):
         """The pods of KAI's that are being deleted, and since when. They belong to no job and no queue."""
         self.device_sizes: Counter[int] = Counter()
         """How many nodes have GPUs of each size."""
+        self.sharers: set[Pod] = set()
+        """The pods in jobs that ask for a share of a GPU."""
         self.memberships = 0
         """How many times a pod has joined or left."""
         self._sizes = DeviceSizes()
         self._homes: dict[Pod, tuple[Job, Leaf]] = {}
         self._numbers = itertools.count()
-        self._out_of_service: dict[str, None] = {}
-        self._slices: set[str] = set()
-        """The names of the MIG resources that nodes have had."""
+        self.out_of_service: dict[str, None] = {}
         for node in self._cluster:
             self.node_changed(None, node)
         self._cluster.listen(self)
@@ -66,6 +65,8 @@ class Ledger(ClusterListener):
         leaf = job.leaves[member.subgroup]
         self._homes[pod] = job, leaf
         leaf.add(pod)
+        if pod.gpu.is_share:
+            self.sharers.add(pod)
         job.size += 1
         self.memberships += 1
         self._note_demand(job, asked(pod, self._sizes.smallest))
@@ -78,6 +79,7 @@ class Ledger(ClusterListener):
         if placement := leaf.placed.get(pod):
             self.pod_removed(placement, self._cluster.node(placement.node))
         del self._homes[pod]
+        self.sharers.discard(pod)
         leaf.remove(pod)
         leaf.finished += finished
         job.size -= 1
@@ -107,13 +109,12 @@ class Ledger(ClusterListener):
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if old:
-            self._out_of_service.pop(old.name, None)
+            self.out_of_service.pop(old.name, None)
             self.device_sizes -= Counter([old.gpu.memory_mib] if old.gpu.devices else [])
         if new:
             self.device_sizes.update([new.gpu.memory_mib] if new.gpu.devices and new.gpu.memory_mib else [])
-            self._slices.update(name for name in new.node.allocatable if mig_milli({name: 1}))
             if new.node.unschedulable or any(taint.key in _NOT_READY for taint in new.node.taints):
-                self._out_of_service[new.name] = None
+                self.out_of_service[new.name] = None
 
     def share_out(self) -> None:
         sizes = min(self.device_sizes, default=0), max(self.device_sizes, default=0)
@@ -140,17 +141,13 @@ class Ledger(ClusterListener):
 
     def _capacity(self) -> Amount:
         """What the nodes in service have, less what the pods of other schedulers hold."""
-        free = self._cluster.table.free
-        gpu = self._cluster.free_gpu_milli + mig_milli({name: int(free[name].sum()) for name in self._slices})
-        gpu -= sum(map(milli_on_mig_cards, self._cluster)) if self._slices else 0
+        free, gpu_milli = self._cluster.table.free, counted_gpu_milli(self._cluster)
         leaving = [held(placed) for pod in self.terminating if (placed := self._cluster.placement_of(pod))]
         ours = [*leaving, *(queue.allocated for queue in self.queues.roots)]
-        capacity = total([(gpu, int(free[CPU].sum()), int(free[MEMORY].sum())), *ours])
-        for node in map(self._cluster.node, self._out_of_service):
-            gpu = node.free_gpu_milli + mig_milli({name: node.free(name) for name in self._slices})
-            gpu -= milli_on_mig_cards(node)
+        capacity = total([(int(gpu_milli.sum()), int(free[CPU].sum()), int(free[MEMORY].sum())), *ours])
+        for node in map(self._cluster.node, self.out_of_service):
             ours = [held(placed) for placed in node.placements if self._is_ours(placed.pod)]
-            capacity = minus(capacity, total([(gpu, node.free_cpu, node.free_memory), *ours]))
+            capacity = minus(capacity, total([(int(gpu_milli[node.row]), node.free_cpu, node.free_memory), *ours]))
         return capacity
 
     def _is_ours(self, pod: Pod) -> bool:

@@ -86,18 +86,21 @@ class TreeOrder:
             queue = self._heaps[queue][0][1]
         return queue
 
-    def _served(self, leaf: Queue, emptied: bool) -> None:
-        """Rank the way to a leaf again. As in KAI, its ancestors are ranked by its next job, best or not."""
+    def _served(self, leaf: Queue, emptied: bool, refilled: bool = False) -> None:
+        """Rank the way to a leaf again. As in KAI, its ancestors are ranked by its next job, best or not.
+
+        But KAI takes a queue with no job out of the order. One whose only job comes back is thus ranked at once.
+        """
         if emptied:
             del self._leaves[leaf]
         for queue in leaf.lineage:
             siblings = self._heaps[queue.parent]
             if emptied:
                 heapq.heappop(siblings)
-                emptied = not siblings
-                leaf = leaf if emptied else siblings[0][2]
             else:
                 heapq.heapreplace(siblings, self._entry(queue, len(siblings) > 1, leaf))
+            if (emptied or refilled) and siblings:
+                leaf, emptied, refilled = siblings[0][2], False, refilled and len(siblings) == 1
 
     def _entry(self, queue: Queue, has_rivals: bool, leaf: Queue | None = None) -> tuple[Any, Queue, Queue]:
         leaf = leaf or (self._heaps[queue][0][2] if queue.children else queue)
@@ -149,7 +152,8 @@ class JobOrder(TreeOrder):
                 self._skipped.setdefault(leaf, []).append(turn.line)
             elif turn.line:
                 self._push_line(turn.line, turn.position + 1)
-            self._served(leaf, emptied=not self._turns[leaf])
+            left = [each.job for each in self._turns[leaf][:2]]
+            self._served(leaf, emptied=not left, refilled=left == [turn.job] and leaf not in self._skipped)
             if not self._turns[leaf]:
                 self._skipped.pop(leaf, None)
             if self._everything_changed:

@@ -17,7 +17,7 @@ from kss.framework import (
 )
 from kss.framework.internal import fitting_devices
 from kss.objects.quantity import CPU
-from kss_plugins.gang.kai.idle import OpenTrial, shared_gpus_with_room
+from kss_plugins.gang.kai.books import OpenTrial, shared_gpus_with_room
 from kss_plugins.gang.kai.mig_nodes import is_mig_node, need_of
 
 Strategy = Literal["binpack", "spread"]
@@ -38,7 +38,7 @@ class KaiPlacement(ScorePlugin, DeviceSelector):
     tie_break = "name"
 
     def setup(self) -> None:
-        self.handle.shared(OpenTrial).packs_shares = self.args.gpu == "binpack"
+        self.handle.shared(OpenTrial).gpu_strategy = self.args.gpu
 
     def _packs(self, pod: Pod) -> bool:
         """Whether the best node stays the best until it is full, so that a gang's pods can be placed in bulk."""
@@ -64,14 +64,18 @@ class KaiPlacement(ScorePlugin, DeviceSelector):
         return scale_to_range(scores)
 
     def select_devices(self, pod: Pod, node: NodeInfo) -> Sequence[int] | None:
-        """The most or the least used. KAI counts the pods that are leaving a shared GPU as still using it."""
-        idle = self.handle.shared(OpenTrial).idle if pod.gpu.is_share else None
-        if pod.gpu.resource or (self.args.gpu == "binpack" and not idle):
+        """The most or the least used. KAI counts the pods that are leaving a shared GPU as still using it.
+
+        It breaks ties by Go's map order, which most often gives the GPU that was shared first.
+        """
+        books = self.handle.shared(OpenTrial).books if pod.gpu.is_share else None
+        if pod.gpu.resource or (self.args.gpu == "binpack" and not pod.gpu.is_share):
             return None
-        leaving, sign = idle.leaving_milli(node) if idle else {}, 1 if self.args.gpu == "binpack" else -1
-        devices = sorted(
-            fitting_devices(pod, node), key=lambda index: sign * (node.gpu_free[index] - leaving.get(index, 0))
-        )
+        fitting, in_use = fitting_devices(pod, node), (index for placed in node.placements for index in placed.gpus)
+        used = {index: WHOLE_GPU - node.gpu_free[index] for index in (*in_use, *fitting) if index in fitting}
+        if books and books.is_counted(node.name) and len(counted := books.used_milli(node, used)) >= pod.gpu.devices:
+            used = counted
+        devices = sorted(used, key=used.__getitem__, reverse=self.args.gpu == "binpack")
         return sorted(devices[: pod.gpu.devices])
 
 

@@ -1,16 +1,16 @@
 """Places one step of a job, all of it or none, through the profile's filters and scorers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from kss.framework import WHOLE_GPU, Attempt, Category, Code, Failure, Handle, Ints, Mask, Pod, Reason
+from kss.framework import WHOLE_GPU, Attempt, Category, Code, Failure, Handle, Ints, Mask, Placement, Pod, Reason
 from kss.objects.pod import runs_of_twins
 from kss_plugins.gang.kai.amounts import LARGEST, Amount, in_hundredths
 from kss_plugins.gang.kai.backlog import Shape
+from kss_plugins.gang.kai.books import Books, OpenTrial
 from kss_plugins.gang.kai.domains import DomainChoice, UnknownLevelError, span_of
-from kss_plugins.gang.kai.idle import Idle, OpenTrial
 from kss_plugins.gang.kai.jobs import Job, Obstacle, Step
 from kss_plugins.gang.kai.mig_nodes import need_of
 from kss_plugins.gang.kai.room import Room, some_node_has_room
@@ -50,12 +50,10 @@ class Placer:
     attempt: Attempt
     job: Job
     step: Step
-    idle: Idle | None = None
+    books: Books | None = None
     """Given in a trial that has taken pods off their nodes."""
-    takes_idle: bool = False
-    """Whether a pod that fits in the idle room uses it up, as one that is about to be bound does."""
-    in_idle_room: dict[Pod, tuple[int, int]] = field(default_factory=dict)
-    """For each such pod, its row and the whole GPUs that it took."""
+    may_bind: bool = False
+    """Whether a pod that fits in the idle room is to be bound there, and not just promised it."""
 
     def place(self, rows: Ints | None = None) -> Obstacle | None:
         """A failure leaves the attempt as it was."""
@@ -79,7 +77,8 @@ class Placer:
         except UnknownLevelError as error:
             return Obstacle(f"{prefix}{error}", final=True)
         running = (placed for leaf in part.leaves() for placed in leaf.placed.values())
-        choice = DomainChoice(self.handle.cluster, span, pods, rows, running)
+        free_gpus = self.books.free_gpus if self.books else self.handle.cluster.table.idle_gpus
+        choice = DomainChoice(self.handle.cluster, free_gpus, span, pods, rows, running)
         if span.prefers:
             preference = choice.preference()
         obstacle, start = None, self.attempt.checkpoint()
@@ -103,7 +102,7 @@ class Placer:
         done = 0
         for twins in runs_of_twins(pods):
             gpu = twins[0].gpu
-            singly = self.takes_idle or gpu.memory_mib or (self.idle and need_of(twins[0]) == "share")
+            singly = gpu.memory_mib or (self.books and (self.may_bind or self.books.needs_singly(twins)))
             for run in [[pod] for pod in twins] if singly else [twins]:
                 allowed = self._within_limits(run[0], rows) if gpu.memory_mib else rows
                 if isinstance(allowed, Obstacle):
@@ -115,39 +114,43 @@ class Placer:
         return None
 
     def _place_twins(self, twins: Sequence[Pod], rows: Ints | None, preference: Ints | None) -> int:
-        idle_rows = self.idle.rows_for(twins[0]) if self.idle else None
-        idle_gpus = self.handle.cluster.table.idle_gpus.copy() if self.takes_idle else None
+        idle_rows = self.books.idle_rows(twins[0]) if self.books else None
         placed = 0
         for tier in self._tiers(twins[0], rows, preference, idle_rows):
             if (placed := placed + self.attempt.place_all(twins[placed:], tier)) == len(twins):
                 break
-        if self.idle and idle_rows is not None and idle_gpus is not None:
-            self._take_idle(self.idle, twins[0], idle_rows, idle_gpus)
+        if self.books and idle_rows is not None:
+            for placement in filter(None, map(self.handle.cluster.placement_of, twins[:placed])):
+                self._enter(self.books, placement, idle_rows)
         return placed
+
+    def _enter(self, books: Books, placement: Placement, idle_rows: Mask) -> None:
+        if self.may_bind:
+            books.take(placement, idle_rows)
+        elif (kept := books.promise(placement)) is not placement:
+            self.attempt.evict(kept.pod, "")
+            self.handle.cluster.place(kept.pod, kept.node, kept.gpus if kept.pod.gpu.is_share else None)
 
     def _tiers(self, pod: Pod, rows: Ints | None, preference: Ints | None, idle: Mask | None) -> Sequence[Ints | None]:
         """The rows in the order that outweighs every score: by preferred domain, shared GPU, and idle room."""
         if preference is None and idle is None:
             return [rows]
-        table = self.handle.cluster.table
+        table, books = self.handle.cluster.table, self.books
         among = np.flatnonzero(table.present) if rows is None else rows
+        if miscounts := books and books.miscounts():
+            rows = among = among[books.has_gpus_for(pod, books.free_gpus)[among]]
         roomy = among[table.free_gpu_milli[among] >= min(pod.gpu_milli, LARGEST)]
         ranks = np.zeros(len(roomy), np.int64) if preference is None else 4 * preference[roomy]
         ranks += 0 if idle is None else idle[roomy]
-        if self.idle and need_of(pod) == "share" and self.handle.shared(OpenTrial).packs_shares:
-            ranks += 2 * (self.idle.shared_gpus(pod)[roomy] > 0)
+        strategy = self.handle.shared(OpenTrial).gpu_strategy
+        if books and need_of(pod) == "share" and strategy == "binpack":
+            ranks += 2 * (books.shared_gpus(pod)[roomy] > 0)
+        if books and miscounts and strategy and pod.gpu.devices:  # KaiPlacement scores by the true count.
+            free, sizes = books.free_gpus[roomy], [node.gpu.devices for node in self.handle.cluster.batch(roomy)]
+            scores = -free if strategy == "binpack" else free / np.maximum(sizes, 1)
+            ranks = ranks * len(roomy) + np.unique(scores, return_inverse=True)[1]
         # The last tier is all of the rows, so that a failure speaks of them all.
         return [*(roomy[ranks == rank] for rank in np.flatnonzero(np.bincount(ranks))[:0:-1].tolist()), rows]
-
-    def _take_idle(self, idle: Idle, pod: Pod, idle_rows: Mask, idle_gpus_before: Ints) -> None:
-        self.in_idle_room.pop(pod, None)
-        if placement := self.handle.cluster.placement_of(pod):
-            node = self.handle.cluster.node(placement.node)
-            whole_gpus = int(idle_gpus_before[node.row]) - node.idle_gpus
-            joins = need_of(pod) == "share" and not whole_gpus
-            if idle_rows[node.row] and (not joins or idle.holds_share(placement)):
-                self.in_idle_room[pod] = node.row, whole_gpus
-                idle.take(pod, *self.in_idle_room[pod])
 
     def _within_limits(self, pod: Pod, rows: Ints | None) -> Ints | Obstacle | None:
         """A request for memory costs the queue more on a smaller GPU, so the queue may rule some nodes out."""

@@ -33,9 +33,12 @@ def is_fair(
     request: Amount,
     losses: Iterable[tuple[Queue, Amount]],
     allocated: Mapping[Queue, Amount],
-    saturation_multiplier: float,
+    saturation_multiplier: float | None,
 ) -> bool:
-    """Whether leaf queues may lose these amounts, in this order, given what each queue had before."""
+    """Whether leaf queues may lose these amounts, in this order, given what each queue had before.
+
+    Without a multiplier, how saturated the queues end up is not looked at.
+    """
     left: dict[Queue, Amount] = {}
     for loser, amount in losses:
         ours, theirs = taker.rivals(loser)
@@ -44,6 +47,8 @@ def is_fair(
             return False
         for queue in loser.lineage:
             left[queue] = minus(left.get(queue, allocated[queue]), amount)
+    if saturation_multiplier is None:
+        return True
     for queue in taker.lineage:
         holding = plus(left.get(queue, allocated[queue]), request)
         for sibling in (other for other in left if other.parent is queue.parent and other is not queue):

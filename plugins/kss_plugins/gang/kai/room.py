@@ -46,7 +46,7 @@ class Room:
         )
 
     def _count(self, milli: int, constraint: Constraint | None) -> int:
-        pods = self.free // milli
+        pods = np.maximum(self.free, 0) // milli
         if constraint is None:
             return int(pods.sum())
         try:

@@ -4,12 +4,16 @@ Both take victims in their order, and after each one offer sets drawn from those
 evicted together with the victims that earlier, smaller parts of the job have needed.
 """
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import TypeAlias
 
 from kss.framework import Cluster
+from kss.objects.pod import runs_of_twins
+from kss_plugins.gang.kai.amounts import GPU, LARGEST, asked, held
 from kss_plugins.gang.kai.jobs import Job, Step
 from kss_plugins.gang.kai.room import Room
 from kss_plugins.gang.kai.victims import Victim, victim_of
@@ -26,6 +30,13 @@ class Scenarios:
     room: Room
     """With the earlier victims gone."""
     victims: Iterable[Victim]
+    _sizes: Counter[int] = field(init=False)
+    """How many of the step's pods have each size, as KAI counts GPU milli. A request for memory has none."""
+
+    def __post_init__(self) -> None:
+        self._sizes = Counter()
+        for twins in runs_of_twins(self.step.everyone()):
+            self._sizes[0 if twins[0].gpu.memory_mib else min(int(asked(twins[0], 0)[GPU]), LARGEST)] += len(twins)
 
     def all_of(self, generator: "Generator") -> Iterator[Scenario]:
         """The earlier victims may be enough."""
@@ -44,7 +55,7 @@ class Scenarios:
         jobs_on: dict[int, dict[Job, None]] = {}
         for victim, room in self._accumulate():
             by_job.setdefault(victim.job, []).append(victim)
-            for row in victim.gpu_milli:
+            for row in victim.counted:
                 jobs_on.setdefault(row, {})[victim.job] = None
             if self._may_fit(room):
                 rows = (self.cluster.node(name).row for name in sorted({p.node for p in victim.job.placements()}))
@@ -55,16 +66,16 @@ class Scenarios:
         """The victims on the nodes that would be the least roomy without them: enough nodes, and then ever more."""
         taken: list[Victim] = []
         victims_on: dict[int, list[int]] = {}
-        smallest = min(pod.gpu_milli for pod in self.step.everyone())
+        smallest, needed = min(self._sizes), sum(map(math.prod, self._sizes.items()))
         for victim, room in self._accumulate():
-            for row in victim.gpu_milli:
+            for row in victim.counted:
                 victims_on.setdefault(row, []).append(len(taken))
             taken.append(victim)
             if not self._may_fit(room):
                 continue
             free = dict(zip(victims_on, room.free[list(victims_on)].tolist(), strict=True))
             rows = sorted((row for row in free if free[row] >= smallest), key=free.__getitem__)
-            lacking = self.step.gpu_milli - (int(room.free.sum()) - sum(free.values()))
+            lacking = needed - (int(room.free.sum()) - sum(free.values()))
             sums = accumulate((free[row] for row in rows), initial=0)
             enough = next((count for count, milli in enumerate(sums) if milli >= lacking), None)
             for count in () if enough is None else _ever_more(enough, len(rows)):
@@ -73,18 +84,18 @@ class Scenarios:
     def _accumulate(self) -> Iterator[tuple[Victim, Room]]:
         room = self.room
         for victim in self.victims:
-            room = room.plus([victim.gpu_milli])
+            room = room.plus([victim.counted])
             yield victim, room
 
     def _may_fit(self, room: Room) -> bool:
         """In a required domain, KAI wants free room even for the job's pods that already run."""
         constraint = self.job.gang.root.constraint
-        if not room.may_hold(self.step.bulk, constraint):
+        if not room.may_hold(max(self._sizes.items(), key=math.prod), constraint):
             return False
         if not (constraint and constraint.required and self.job.placed):
             return True
-        running = sum(placed.gpu_milli for placed in self.job.placements())
-        return room.may_hold((1, running + self.step.gpu_milli), constraint)
+        running = sum(int(held(placed)[GPU]) for placed in self.job.placements() if not placed.pod.gpu.memory_mib)
+        return room.may_hold((1, running + sum(map(math.prod, self._sizes.items()))), constraint)
 
     def _as_one(self, victims: Sequence[Victim]) -> Victim:
         if len(victims) > 1:

@@ -152,7 +152,8 @@ class KaiScheduler(GroupPlugin, MigNodeFilter, Observer):
 
     def _evict_stale_gangs(self) -> None:
         now, suspects = self.handle.clock.now, [*self._stale_at, *self._members.touched]
-        broken = (job for job in suspects if job.is_broken and self._grace_period(job) >= 0)
+        broken = (job for job in suspects if job.is_broken and job not in self._promised)
+        broken = (job for job in broken if self._grace_period(job) >= 0)
         self._stale_at = {job: self._stale_at.get(job, now + self._grace_period(job)) for job in broken}
         for job in [job for job, deadline in self._stale_at.items() if deadline <= now]:
             del self._stale_at[job]

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kss.framework import Attempt, Handle, Placement, Pod
-from kss_plugins.gang.kai.idle import Idle, OpenTrial
+from kss_plugins.gang.kai.books import Books, OpenTrial
 from kss_plugins.gang.kai.jobs import Job, Obstacle, Step
 from kss_plugins.gang.kai.ledger import Ledger
 from kss_plugins.gang.kai.placer import Placer
@@ -35,7 +35,7 @@ class Session:
         self._ledger = ledger
         self._terminating = terminating
         self._stack = ExitStack()
-        self._trial: tuple[Attempt, Idle] | None = None
+        self._trial: tuple[Attempt, Books] | None = None
         self._bindings: list[tuple[Job, list[Placement]]] = []
         self._evictions: list[_Eviction] = []
         self._committed = False
@@ -44,7 +44,9 @@ class Session:
 
     def __enter__(self) -> Self:
         if self._terminating:
-            self.trial()[0].evict_all(self._terminating, "")
+            attempt, books = self.trial()
+            books.note_terminating(list(filter(None, map(self._handle.cluster.placement_of, self._terminating))))
+            attempt.evict_all(self._terminating, "")
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -58,11 +60,12 @@ class Session:
     def commit(self) -> None:
         self._committed = True
 
-    def trial(self) -> tuple[Attempt, Idle]:
+    def trial(self) -> tuple[Attempt, Books]:
         if self._trial is None:
-            self._trial = self._stack.enter_context(self._handle.attempt()), Idle(self._handle.cluster)
-            self._handle.shared(OpenTrial).idle = self._trial[1]
-            self._stack.callback(setattr, self._handle.shared(OpenTrial), "idle", None)
+            has_shares = bool(self._ledger.sharers) or any(pod.gpu.is_share for pod in self._terminating)
+            self._trial = self._stack.enter_context(self._handle.attempt()), Books(self._handle.cluster, has_shares)
+            self._handle.shared(OpenTrial).books = self._trial[1]
+            self._stack.callback(setattr, self._handle.shared(OpenTrial), "books", None)
         return self._trial
 
     def allocate(self, job: Job, step: Step) -> Obstacle | None:
@@ -74,24 +77,21 @@ class Session:
                     attempt.commit()
                     self._note_start(job, was_running)
             return obstacle
-        attempt, idle = self._trial
-        placer = Placer(self._handle, attempt, job, step, idle, takes_idle=True)
-        if obstacle := placer.place():
+        attempt, books = self._trial
+        if obstacle := Placer(self._handle, attempt, job, step, books, may_bind=True).place():
             return obstacle
-        pods = step.everyone()
-        if len(placer.in_idle_room) == len(pods) and not _rests_on_promises(job, idle.promised):
-            self._bindings.append((job, list(filter(None, map(self._handle.cluster.placement_of, pods)))))
+        placements = list(filter(None, map(self._handle.cluster.placement_of, step.everyone())))
+        if books.promised.isdisjoint(step.everyone()) and not _rests_on_promises(job, books.promised):
+            self._bindings.append((job, placements))
         else:
             self.promised_jobs[job] = None
-            idle.promised.update(pods)
-            for pod, (row, whole_gpus) in placer.in_idle_room.items():
-                idle.take(pod, row, whole_gpus, sign=-1)
+            books.put_off(placements)
         return None
 
     def accept(self, solution: Solution, reason: str, by: Pod) -> None:
         """Keep a solution that is in the trial."""
-        self.trial()[1].promised.update(solution.promised)
         pods = [placed.pod for placed in solution.evicted]
+        self.trial()[1].moved.update(pods)
         self._ledger.set_leaving((pod for pod in pods if not self._handle.cluster.placement_of(pod)), True)
         self._evictions.append(_Eviction(pods, reason, by))
 

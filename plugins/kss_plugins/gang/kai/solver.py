@@ -35,7 +35,7 @@ class Solver:
         self._victims = victims
         self._is_shielded = is_shielded
         self._room = Room(trial.handle, trial.handle.cluster.table.free_gpu_milli.copy())
-        self._tried: set[tuple[int, frozenset[Pod]]] = set()
+        self._tried: set[tuple[int, int, frozenset[Pod], frozenset[Pod]]] = set()
         self._earlier: Sequence[Victim] = ()
         """The victims of the largest part that has been solved."""
         self._budget = budget
@@ -76,25 +76,28 @@ class Solver:
     def _solve_part(self, generator: Generator, size: int) -> Solution | None:
         trial, step, earlier = self._trial, self._part(size), self._earlier
         room = self._room.plus(victim.gpu_milli for victim in earlier)
-        candidates = self._victims({placed.pod for victim in earlier for placed in victim.placements})
-        for scenario in Scenarios(trial.handle.cluster, trial.job, step, earlier, room, candidates).all_of(generator):
+        counted = Room(trial.handle, trial.books.free_gpu_milli()).plus(victim.counted for victim in earlier)
+        recorded = frozenset(placed.pod for victim in earlier for placed in victim.placements)
+        scenarios = Scenarios(trial.handle.cluster, trial.job, step, earlier, counted, self._victims(recorded))
+        for scenario in scenarios.all_of(generator):
             victims = [*earlier, *scenario]
-            pods = frozenset(placed.pod for victim in victims for placed in victim.placements)
+            added = [placed.pod for victim in scenario for placed in victim.placements]
+            key, work = (size, len(added), recorded, frozenset(added)), size + len(recorded.union(added))
             self._spend(1)
-            if not pods or (size, pods) in self._tried:
+            if not victims or key in self._tried:
                 continue
-            self._tried.add((size, pods))
+            self._tried.add(key)
             if any(map(self._is_shielded, victims)):
                 continue
             if trial.is_hopeless(step, victims, room.plus(victim.gpu_milli for victim in scenario)):
                 continue
-            if not self.was_cut_short and size + len(pods) > self._budget.largest_trial:
-                self._tried.remove((size, pods))
+            self._tried.remove(key)
+            if not self.was_cut_short and work > self._budget.largest_trial:
                 raise _OutOfBudget
             if solution := trial.play(step, victims):
-                self._tried.remove((size, pods))
                 return solution
-            self._spend(size + len(pods))
+            self._tried.add(key)
+            self._spend(work)
         return None
 
     def _part(self, size: int) -> Step:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 
 from kss.framework import Cluster, Placement, Pod
-from kss_plugins.gang.kai.amounts import NOTHING, Amount, asked, held, minus, plus, total
+from kss_plugins.gang.kai.amounts import GPU, NOTHING, Amount, asked, held, minus, plus, total
 from kss_plugins.gang.kai.jobs import Job
 from kss_plugins.gang.kai.order import TreeOrder, queue_rank
 from kss_plugins.gang.kai.queues import Queue
@@ -24,17 +24,22 @@ class Victim:
     amount: Amount
     gpu_milli: Mapping[int, int]
     """By row, for each node that they are on."""
+    counted: Mapping[int, int]
+    """The same as KAI counts it, which for MIG slices is in whole GPUs."""
     is_core: bool
     """The job is left below its minimum."""
 
 
 def victim_of(job: Job, placements: Sequence[Placement], is_core: bool, cluster: Cluster) -> Victim:
     assert job.queue
+    amounts = list(map(held, placements))
     gpu_milli: dict[int, int] = {}
-    for placed in placements:
+    counted: dict[int, int] = {}
+    for placed, amount in zip(placements, amounts, strict=True):
         row = cluster.node(placed.node).row
         gpu_milli[row] = gpu_milli.get(row, 0) + placed.gpu_milli
-    return Victim(job, job.queue, placements, total(map(held, placements)), gpu_milli, is_core)
+        counted[row] = counted.get(row, 0) + int(amount[GPU])
+    return Victim(job, job.queue, placements, total(amounts), gpu_milli, counted, is_core)
 
 
 class _Remains:
@@ -49,21 +54,31 @@ class _Remains:
             self.allocated = self._bound(job.placements())
         self._placed: dict[Leaf, list[Placement]] = {}
 
-    def take(self) -> tuple[list[Placement], bool]:
-        """What it would lose next, last pod first, and whether that is its core."""
+    def take(self, chosen: Container[Pod]) -> tuple[list[Placement], bool]:
+        """What it would lose next, last pod first, and whether that is its core.
+
+        If that includes a pod that is already chosen, all such pods go instead, and nothing is given.
+        """
         job = self.job
         if not self._placed:
             leaves = job.leaves.values()
             self._placed = {leaf: [leaf.placed[pod] for pod in leaf.pods if pod in leaf.placed] for leaf in leaves}
         left = {leaf: len(placed) for leaf, placed in self._placed.items()}
         surplus = job.tree.surplus(left.__getitem__)
-        taken = [self._placed[leaf].pop() for leaf, count in (surplus or left).items() for _ in range(count)]
+        counts = (surplus or left).items()
+        given = taken = [placed for leaf, count in counts for placed in self._placed[leaf][: -count - 1 : -1]]
+        if any(placed.pod in chosen for placed in taken):
+            given, taken = [], [placed for each in self._placed.values() for placed in each if placed.pod in chosen]
+            self._placed = {leaf: [p for p in each if p.pod not in chosen] for leaf, each in self._placed.items()}
+        else:
+            for leaf, count in counts:
+                del self._placed[leaf][left[leaf] - count :]
         if any(self._placed.values()):
             self.key = job.order({leaf: len(placed) for leaf, placed in self._placed.items()})
             self.allocated = minus(self.allocated, self._bound(taken))
         else:
             self.key = ()
-        return taken, not surplus
+        return given, not surplus
 
     def _bound(self, placements: Iterable[Placement]) -> Amount:
         return total(asked(placed.pod, 0) for placed in placements if placed.pod not in self._promised)
@@ -101,18 +116,18 @@ class VictimOrder(TreeOrder):
             self._bring_on(leaf)
         super().__init__(leaf for leaf in jobs if self._next[leaf])
 
-    def victims(self, chosen: Container[Pod] = ()) -> Iterator[Victim]:
+    def victims(self, chosen: Container[Pod]) -> Iterator[Victim]:
         """All but those that are already chosen."""
         while leaf := self._next_leaf():
             remains = self._next[leaf].pop()
             if remains is self._newest.get(leaf):
                 self._bring_on(leaf)
             self._gone[leaf] = plus(self._gone.get(leaf, NOTHING), remains.allocated)
-            placements, is_core = remains.take()
+            placements, is_core = remains.take(chosen)
             if remains.key:
                 bisect.insort(self._next[leaf], remains, key=attrgetter("key"))
-            self._served(leaf, emptied=not self._next[leaf])
-            if placements[0].pod not in chosen:
+            self._served(leaf, emptied=not self._next[leaf], refilled=self._next[leaf] == [remains])
+            if placements:
                 yield victim_of(remains.job, placements, is_core, self._cluster)
 
     def _bring_on(self, leaf: Queue) -> None:
