@@ -135,6 +135,22 @@ def test_from_1_37_a_member_of_another_priority_holds_the_group_until_it_goes(ru
     assert bound(scheduler) == ["g-0", "g-1"]
 
 
+@pytest.mark.parametrize(
+    ("field", "ending"),
+    [
+        ({"scheduler_name": "other"}, 'same .spec.schedulerName set, got: "other" and "default-scheduler"'),
+        ({"preemption_policy": "Never"}, "same preemption policy, got Never and PreemptLowerPriority"),
+    ],
+)
+def test_from_1_37_a_group_has_one_scheduler_and_one_preemption_policy(run, settled, field, ending):
+    odd = make_pod("odd", gpus=1, scheduling_group={"podGroupName": "g"}, node_name="n2", **field)
+    given = nodes(*"aaa"), [odd, *members("g", 2)], [group("g", 2)]
+    assert bound(run(*given)) == ["g-0", "g-1", "odd"]
+    scheduler = settled(*given, **IN_1_37)
+    assert bound(scheduler) == ["odd"]
+    assert str(scheduler.why_pending(given[1][1])).endswith(ending)
+
+
 def test_explain_names_a_priority_that_the_pod_group_lacks():
     objects = Objects([Document(group("g", 1), Source("test"))])
     result = kss.explain(kss.Scenario(nodes("a"), members("g", 1, priority=5), objects), kss.Settings(**IN_1_37))

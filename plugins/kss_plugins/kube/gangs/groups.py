@@ -30,7 +30,7 @@ class Group:
     bound: set[Pod] = field(default_factory=set)
     has_turn: bool = False
     is_mismatched: bool = False
-    """In its last turn, a member did not have its priority."""
+    """In its last turn, a member had another scheduler, priority or preemption policy."""
 
 
 class Groups:

@@ -21,6 +21,7 @@ from kss.framework import (
 from kss.objects.documents import Document
 from kss.objects.native_gangs import GROUP, PodGroupSpec
 from kss_plugins.kube.gangs.groups import Group, Groups
+from kss_plugins.kube.gangs.mismatches import mismatch
 from kss_plugins.kube.gangs.parked import Parked
 from kss_plugins.kube.gangs.placement import Outcome, best_domain, domains, fullness, place_members
 from kss_plugins.kube.gangs.preemption import select_victims
@@ -30,7 +31,6 @@ _SHORT = (
     "one or more plugins asked to wait and no plugin rejected pod"
 )
 _TOO_FEW = Reason("waiting for minCount pods from a gang to appear in scheduling queue")
-_OTHER_PRIORITY = "all pods in a single pod group should have the same priority as the pod group's priority"
 _IN_A_DOMAIN = "placement-based pod group scheduling limitation"
 _AS_A_GROUP = "workload aware preemption enabled"
 _NO_PERMIT = "Kubernetes 1.35 holds a gang's pods in Permit one by one. kss tries each gang whole, as 1.36 does."
@@ -163,15 +163,9 @@ class GangScheduling(GroupPlugin, Observer):
         return _TOO_FEW if gang and len(group.members) < gang.min_count else None
 
     def _mismatch(self, group: Group) -> Reason | None:
-        """From 1.37, one pending or bound member with a priority of its own fails the whole group."""
         if not self.handle.features.at_least("1.37") or (spec := self._groups.spec(group.key)) is None:
             return None
-        wanted = self._groups.priority(spec)
-        # Pods that name the group's class agree with it, even if the input lacks that class.
-        shared = (spec.priority is None and spec.priority_class_name) or None
-        pods = (pod for pod in (*group.waiting, *group.bound) if pod.spec.priority_class_name != shared)
-        others = [pod.priority for pod in pods if pod.priority != wanted]
-        return Reason(f"{_OTHER_PRIORITY}, got {max(others)} and {wanted}") if others else None
+        return mismatch(group, spec, self._groups.priority(spec))
 
     def _needed(self, group: Group, spec: PodGroupSpec) -> int:
         gang = spec.scheduling_policy.gang if self._has_minimums else None
@@ -186,11 +180,11 @@ class GangScheduling(GroupPlugin, Observer):
         if not group.waiting or self._refusal(group):
             return
         handle, spec = self.handle, self._groups.spec(group.key) or PodGroupSpec()
-        mismatch = self._mismatch(group)
-        group.is_mismatched = mismatch is not None
-        if mismatch:
+        odd_one = self._mismatch(group)
+        group.is_mismatched = odd_one is not None
+        if odd_one:
             for pod in group.waiting:
-                handle.keep_pending(pod, mismatch)
+                handle.keep_pending(pod, odd_one)
             return
         self._note_gaps(spec)
         among, needed, pods = self._choose_domain(group, spec), self._needed(group, spec), _in_order(group)
