@@ -47,7 +47,7 @@ PRESETS = {
     "hgx-a800": Preset(Speeds(25, 32, 25), 8, 4, 2, PciePath.PXB, PciePath.NODE, gpus_per_nic=2, switch_links=8),
     "hgx-h800": Preset(Speeds(25, 64, 50), 8, 4, 1, PciePath.PIX, PciePath.NODE, gpus_per_nic=1, switch_links=8),
     "hgx-h20": Preset(Speeds(25, 64, 50), 8, 4, 1, PciePath.PIX, PciePath.NODE, gpus_per_nic=2, switch_links=18),
-    "hgx-h100-4": Preset(Speeds(25, 64, 50), 4, 2, 1, PciePath.PXB, PciePath.NODE, gpus_per_nic=1, mesh=_FULL_MESH),
+    "hgx-h100-4": Preset(Speeds(25, 64, 50), 4, 1, 1, PciePath.PIX, PciePath.NODE, gpus_per_nic=1, mesh=_FULL_MESH),
     "hgx-b200": Preset(Speeds(50, 64, 50), 8, 4, 2, PciePath.PIX, PciePath.NODE, gpus_per_nic=1, switch_links=18),
     "gb300-nvl72": Preset(Speeds(50, 128, 100), 4, 2, 2, PciePath.NODE, PciePath.NODE, gpus_per_nic=1, switch_links=18),
     "gb200-nvl72": Preset(Speeds(50, 64, 50), 4, 2, 2, PciePath.NODE, PciePath.NODE, gpus_per_nic=1, switch_links=18),
