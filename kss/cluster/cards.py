@@ -28,9 +28,9 @@ class _Load:
         self.sharers += 1
         return share
 
-    def takes(self, part: hami.Part) -> bool:
+    def takes(self, part: hami.Part, policy: Sequence[str]) -> bool:
         card = self.card
-        wants_it_alone = part.cores == card.cores == 100
+        wants_it_alone = part.cores == card.cores == 100 or "mutex" in policy
         is_taken_alone = self.cores == card.cores > 0
         return (
             self.sharers < (1 if wants_it_alone else card.sharers)
@@ -52,7 +52,7 @@ def open_cards(request: GpuRequest, node: NodeInfo) -> list[int]:
     return [
         index
         for index, card in enumerate(cards)
-        if not card.resource
+        if not (card.resource or card.is_cordoned)
         and card.memory_mib >= request.min_memory_mib
         and request.accepts_model((is_mixed and card.model) or node.gpu.model)
         and (request.wishes is None or not node.gpu.hami or request.wishes.accepts(card))
@@ -129,12 +129,13 @@ def _lasting(parts: Sequence[hami.Part]) -> Sequence[hami.Part]:
 
 def _fit_parts(pod: Pod, loads: Sequence[_Load], first: Sequence[int]) -> list[Share] | None:
     """Container by container, on the emptiest cards as HAMi does by default, or on the fullest."""
-    if any(sum(load.takes(part) for load in loads) < part.cards for part in pod.gpu.parts if part.ends_first):
+    policy = pod.gpu.wishes.policy if pod.gpu.wishes else ()
+    if any(sum(load.takes(part, policy) for load in loads) < part.cards for part in pod.gpu.parts if part.ends_first):
         return None
-    sign = -1 if pod.gpu.wishes and "binpack" in pod.gpu.wishes.policy else 1
+    sign = -1 if "binpack" in policy else 1
     shares = []
     for part in _lasting(pod.gpu.parts):
-        fitting = [load for load in loads if load.takes(part)]
+        fitting = [load for load in loads if load.takes(part, policy)]
         if len(fitting) < part.cards:
             return None
         fitting.sort(key=lambda load: (load.index not in first, sign * load.fullness_with(part)))

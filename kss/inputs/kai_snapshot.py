@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kss.objects.documents import Source, validate
 from kss.objects.kinds import KINDS
 
 # Other schedulers have kinds of these names too.
@@ -11,6 +12,15 @@ _OWN_GROUPS = {"podgroups": "scheduling.run.ai", "queues": "scheduling.run.ai", 
 
 def is_kai_snapshot(body: dict[str, Any]) -> bool:
     return isinstance(body.get("rawObjects"), dict) and "kind" not in body
+
+
+def shard_in(snapshot: dict[str, Any], source: Source) -> dict[str, Any] | None:
+    """The scheduler's own settings, as a SchedulingShard."""
+    from kss.objects.gangs.kai_settings import KaiSettings
+
+    return validate(
+        KaiSettings, {key: snapshot.get(key) or {} for key in ("config", "schedulerParams")}, source
+    ).shard()
 
 
 def objects_in(snapshot: dict[str, Any]) -> Iterator[tuple[str, int, Any]]:

@@ -32,6 +32,8 @@ class Card(NamedTuple):
     slices: tuple[Slices, ...] = ()
     mode: str = ""
     """Under HAMi, how it is shared: `hami-core`, `mig` or `mps`. Empty if the node does not say."""
+    is_cordoned: bool = False
+    """Under HAMi, it keeps its pods and takes no more."""
 
 
 class Piece(NamedTuple):

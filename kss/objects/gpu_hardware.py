@@ -42,6 +42,8 @@ def gpu_hardware(
     devices = allocatable.get(ALIBABA_COUNT) or allocatable.get(NVIDIA_GPU, 0)
     model = next(filter(None, map(labels.get, _MODEL_LABELS)), "")
     if cards := read_key(annotations, hami.REGISTER, hami.healthy_cards, source):
+        cordoned = set(map(str.strip, annotations.get(hami.CORDON, "").split(","))) - {""}
+        cards = [card._replace(is_cordoned=card.uuid in cordoned) for card in cards]
         return _hami_hardware(cards, model or cards[0].model)
     memory = _memory_mib(allocatable, labels, source)
     counted = replicas.labelled_cards(labels, source)

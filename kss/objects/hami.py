@@ -16,6 +16,8 @@ NODE_LABEL = ("gpu", "on")
 REGISTER = "hami.io/node-nvidia-register"
 ALLOCATED = "hami.io/vgpu-devices-allocated"
 CARD_POLICY = "hami.io/gpu-scheduler-policy"
+CARD_WEIGHTS = "hami.io/device-scoring-weights"
+CORDON = "hami.io/device-cordon"
 NUMA_BIND = "nvidia.com/numa-bind"
 
 _FIELDS = ("id", "count", "devmem", "devcore", "type", "numa", "health", "index", "mode")
@@ -91,6 +93,12 @@ def wishes_of(annotations: Mapping[str, str]) -> Wishes | None:
 def binds_numa(annotations: Mapping[str, str], spec: PodSpec) -> bool:
     """Whether a container needs several cards, all of one NUMA node."""
     return annotations.get(NUMA_BIND) in _TRUE and any(part.cards > 1 for part in parts_of(spec))
+
+
+def ranks_cards_otherwise(annotations: Mapping[str, str]) -> bool:
+    """Whether a pod wants its cards chosen by their links, by NUMA node or with weights of its own."""
+    wishes = wishes_of(annotations)
+    return CARD_WEIGHTS in annotations or bool(wishes and {"topology-aware", "numa"} & set(wishes.policy))
 
 
 def healthy_cards(register: str) -> list[Card]:

@@ -190,6 +190,8 @@ KINDS = Kinds(
     KindInfo("scheduling.run.ai/v2", "Queue", "queues", Role.GANG, f"{_GANGS}.queues:KaiQueue", namespaced=False),
     KindInfo("kai.scheduler/v1alpha1", "Topology", "topologies", Role.GANG, f"{_GANGS}.topologies:KaiTopology",
              namespaced=False),
+    KindInfo("kai.scheduler/v1", "SchedulingShard", "schedulingshards", Role.GANG, f"{_GANGS}.shards:SchedulingShard",
+             namespaced=False),
     KindInfo("kueue.x-k8s.io/v1beta2", "Topology", "topologies", Role.GANG, f"{_GANGS}.topologies:KueueTopology",
              namespaced=False),
 

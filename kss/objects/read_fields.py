@@ -31,7 +31,8 @@ ANNOTATIONS = re.compile(
         | leaderworkerset\.sigs\.k8s\.io | (alpha\.)?jobset\.sigs\.k8s\.io | scheduling\.(x-)?k8s\.io
         | scheduling\.volcano\.sh) / .+
     | alibabacloud\.com/(gpu-.+ | creation-time | deletion-time | qos)
-    | hami\.io/(node-nvidia-register | vgpu-devices-allocated | (gpu|node)-scheduler-policy)
+    | hami\.io/(node-nvidia-register | vgpu-devices-allocated | (gpu|node)-scheduler-policy
+        | device-cordon | device-scoring-weights)
     | nvidia\.com/((no)?use-gpu(type|uuid) | numa-bind | vgpu-mode)
     | gpu-fraction(-num-devices)? | gpu-memory | pod-group-name | simon/pod-unscheduled
     | storage\.alpha\.kubernetes\.io/migrated-plugins | batch\.kubernetes\.io/job-completion-index
@@ -46,7 +47,6 @@ _SERVING, _KUBE = "kss.serving.specs", "kss_plugins.kube"
 MODEL_MODULES = {
     "": ("kss.objects.node", f"{_KUBE}.volumes.models", f"{_KUBE}.peers"),
     "autoscaling": (f"{_SERVING}.hpa",),
-    "kai.scheduler": ("kss.objects.gangs.shards",),
     "karpenter.sh": ("kss.controllers.nodes.node_pool",),
     "keda.sh": (f"{_SERVING}.keda",),
     "kss.io": ("kss.schemas",),

@@ -8,7 +8,12 @@ from kss.objects.documents import Source
 from kss.objects.gpu import NVIDIA_COUNT, NVIDIA_PRODUCT, NVIDIA_REPLICAS
 from kss.objects.keys import read_key, whole_number
 
-_COUNT_LABELS = (NVIDIA_COUNT, "karpenter.k8s.aws/instance-gpu-count", "karpenter.azure.com/sku-gpu-count")
+_COUNT_LABELS = (
+    NVIDIA_COUNT,
+    "karpenter.k8s.aws/instance-gpu-count",
+    "eks.amazonaws.com/instance-gpu-count",
+    "karpenter.azure.com/sku-gpu-count",
+)
 _STRATEGY = "nvidia.com/gpu.sharing-strategy"
 _GKE_PARTITION = "cloud.google.com/gke-gpu-partition-size"
 _GKE_STRATEGY = "cloud.google.com/gke-gpu-sharing-strategy"

@@ -59,7 +59,7 @@ rules:
     resources: [podgroups]
     verbs: [list, watch]
   - apiGroups: [kai.scheduler]
-    resources: [topologies]
+    resources: [schedulingshards, topologies]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [topologies]

@@ -123,3 +123,31 @@ def test_numa_bind_marks_the_result_where_it_could_bind(value, cards, is_hami, m
     node = hami_node({}, {"numa": 1}) if is_hami else make_node(gpus=2)
     pod = share("p", {"gpu": cards}, annotations={"nvidia.com/numa-bind": value})
     assert kss.apply([node, pod]).unemulated == ["numa-bind"] * marked
+
+
+def test_a_cordoned_card_takes_no_pod_also_after_a_snapshot(tmp_path):
+    annotations = {**hami_node({}, {}).annotations, "hami.io/device-cordon": " GPU-0,"}
+    pods = [share(name, {"gpumem": 9000}) for name in "ab"]
+    first = kss.apply([make_node(gpus=20, annotations=annotations), *pods], out=tmp_path)
+    for result in (first, kss.apply(tmp_path / "snapshot.yaml")):
+        assert [pod.gpus for pod in result.pods] == [(1,), ()]
+
+
+def test_a_mutex_pod_takes_only_an_idle_card():
+    alone = share("alone", {"gpumem": 1}, annotations={"hami.io/gpu-scheduler-policy": "mutex,binpack"})
+    assert cards_of(hami_node({}, {}), share("first", {"gpumem": 1}), alone) == [(0,), (1,)]
+    assert cards_of(hami_node({}), share("first", {"gpumem": 1}), alone) == [(0,), None]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "annotations", "marks"),
+    [
+        (1, {"hami.io/gpu-scheduler-policy": "binpack"}, []),
+        (2, {}, ["node-scheduler-policy"]),
+        (1, {"hami.io/gpu-scheduler-policy": "topology-aware"}, ["gpu-scheduler-policy"]),
+        (1, {"hami.io/device-scoring-weights": "slot=1,core=1,memory=3"}, ["gpu-scheduler-policy"]),
+    ],
+)
+def test_hamis_own_choice_of_node_or_card_marks_the_result(nodes, annotations, marks):
+    cluster = [hami_node({}, {}).renamed(f"n{index}") for index in range(nodes)]
+    assert kss.apply([*cluster, share("p", {"gpumem": 1}, annotations=annotations)]).unemulated == marks
