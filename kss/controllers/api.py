@@ -15,7 +15,7 @@ from kss.objects.node import Node
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
-from kss.scheduler.dry_run import DryRun
+from kss.scheduler.dry_run import DryRun, Fit
 
 # The order of the timers of one instant, all before the scheduler's pass. So a job that ends as its node fails has
 # finished, and a controller sees all that happened before it acts.
@@ -129,6 +129,9 @@ class Api(Protocol):
 
     def remove_node(self, name: str, reason: str) -> None:
         """Its DaemonSet pods end, and the others are evicted."""
+
+    def fit(self, pod: Pod, *, on: str | None = None) -> Fit:
+        """Which nodes would take a pod. Quicker than `dry_run`, as it does not say why the others would not."""
 
     def dry_run(self, pod: Pod, *, on: str | None = None, without: Sequence[Pod] = (), score: bool = False) -> DryRun:
         """Judge a pod against the cluster as it stands, inside a transaction too, and change nothing."""

@@ -85,6 +85,9 @@ class Fleet(Observer):
     def of_pool(self, pool: str) -> list[Machine]:
         return [machine for machine in self.machines.values() if machine.pool == pool]
 
+    def leaving(self) -> list[Machine]:
+        return [machine for machine in self.machines.values() if machine.leaving]
+
     def unschedulable(self) -> Iterator[Pod]:
         """The pods that a new node might help, oldest first."""
         return (pod for pod in self.api.unschedulable_pods() if not pod.belongs_to_node)

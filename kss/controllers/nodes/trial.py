@@ -51,12 +51,12 @@ class Trial:
         return reasons
 
     def place_on(self, pod: Pod, node: str) -> bool:
-        fits = self.fleet.api.dry_run(pod, on=node).node is not None
+        fits = len(self.fleet.api.fit(pod, on=node).rows) > 0
         if fits:
             self.cluster.place(pod, node)
         return fits
 
     def place_anywhere(self, pod: Pod, *, but: str = "") -> str | None:
         """Put the pod on the first node that takes it."""
-        node = next((each for each in self.fleet.api.dry_run(pod).feasible if each.name != but), None)
+        node = next((each for each in self.cluster.batch(self.fleet.api.fit(pod).rows) if each.name != but), None)
         return self.cluster.place(pod, node.name).node if node else None

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from kss.cluster.node_info import NodeInfo
 from kss.controllers.nodes.fleet import Fleet
 from kss.controllers.nodes.machine import Machine
 from kss.controllers.nodes.node_groups import (
@@ -37,13 +38,12 @@ class ScaleDown:
         self._spec, self._fleet, self._alarm = spec, fleet, alarm
         self._minimum = {group.name: group.min_size for group in spec.node_groups}
         self._unneeded_since: dict[Machine, float] = {}
+        self._is_eligible_as: dict[NodeInfo, bool] = {}
 
     def find_unneeded(self, trial: Trial) -> None:
         """Nodes that could all go together, each with the time since which that has been so."""
         fleet, since = self._fleet, self._unneeded_since
-        spare = self._spare()
-        settled = (it for it in self._members() if spare[it.pool] > 0 and not (it.booting or it.leaving))
-        machines = list(filter(self._is_eligible, settled))
+        machines = self._eligible_machines()
         unneeded: dict[Machine, float] = {}
         evicted: Counter[Budget] = Counter()
         for machine in sorted(machines, key=lambda it: (bool(self._pods_to_move(it)), since.get(it, math.inf))):
@@ -78,6 +78,14 @@ class ScaleDown:
                 if machine in fleet:
                     fleet.clock.after(_EVICTION_SECONDS, partial(fleet.keep, machine))
 
+    def _eligible_machines(self) -> list[Machine]:
+        """Few nodes change between scans, so each verdict is kept for as long as the node's snapshot is current."""
+        spare, known, cluster = self._spare(), self._is_eligible_as, self._fleet.cluster
+        settled = (it for it in self._members() if spare[it.pool] > 0 and not (it.booting or it.leaving))
+        nodes = {cluster.node(machine.name): machine for machine in settled}
+        self._is_eligible_as = {node: known[node] if node in known else self._is_eligible(node) for node in nodes}
+        return [nodes[node] for node, is_eligible in self._is_eligible_as.items() if is_eligible]
+
     def _spare(self) -> dict[str, int]:
         """How many nodes each group may lose."""
         sizes = Counter(machine.pool for machine in self._members() if not machine.leaving)
@@ -90,11 +98,11 @@ class ScaleDown:
         pods = self._fleet.workload_pods(machine)
         return [pod for pod in pods if not (pod.terminating or self._spec.is_expendable(pod))]
 
-    def _is_eligible(self, machine: Machine) -> bool:
-        spec, node = self._spec, machine.node
+    def _is_eligible(self, info: NodeInfo) -> bool:
+        spec, node = self._spec, info.node
         if node.annotations.get(SCALE_DOWN_DISABLED) == "true":
             return False
-        pods = [pod for pod in self._fleet.cluster.node(machine.name).pods if not spec.is_expendable(pod)]
+        pods = [pod for pod in info.pods if not spec.is_expendable(pod)]
         if node.gpu.devices:
             milli = {pod: pod.gpu.on(node.gpu).total_milli for pod in pods}
             return self._utilization(milli, node.gpu.devices * WHOLE_GPU) <= spec.scale_down_gpu_utilization_threshold

@@ -94,7 +94,7 @@ class _Estimate:
         """Each search of the new nodes starts where the last one ended."""
         if not self._nodes:
             return None
-        fitting = np.flatnonzero(np.isin(self._rows, self._trial.fleet.api.dry_run(pod).feasible.rows)).tolist()
+        fitting = np.flatnonzero(np.isin(self._rows, self._trial.fleet.api.fit(pod).rows)).tolist()
         if not fitting:
             return None
         index = next((each for each in fitting if each >= self._next), fitting[0])

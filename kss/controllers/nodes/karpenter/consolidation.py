@@ -1,7 +1,7 @@
 """Whether some nodes can go: their pods must fit on the others, and on at most one cheaper node."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from kss.controllers.nodes.fleet import Fleet
@@ -45,19 +45,20 @@ def replacements_for(state: State, machines: Sequence[Machine], *, consolidating
     """
     fleet, waiting = state.fleet, state.waiting_pods()
     moving = [pod for machine in machines for pod in state.termination.displaced(machine)]
-    closed = dict.fromkeys(moving, frozenset(_unsettled(state))) if consolidating else {}
+    closed = dict.fromkeys(moving, unsettled(state)) if consolidating else {}
     plan = state.pack(Request([*waiting, *moving], set(machines), closed, 1 if consolidating else math.inf))
-    booting = {machine.name for machine in fleet.machines.values() if machine.booting}
     is_stranded = any(fleet.cluster.placement_of(pod) for pod in plan.left_over)
-    return None if is_stranded or any(plan.existing.get(pod) in booting for pod in moving) else plan.claims
+    needs_booting_node = any(plan.existing[pod] not in fleet.cluster for pod in moving if pod in plan.existing)
+    return None if is_stranded or needs_booting_node else plan.claims
 
 
-def _unsettled(state: State) -> Iterable[str]:
-    for machine in state.machines():
-        if (pool := state.pools.get(machine.pool)) and not machine.booting:
-            settles = machine.last_pod_change + pool.spec.disruption.consolidate_after
-            if state.fleet.clock.now < settles < math.inf:
-                yield machine.name
+def unsettled(state: State) -> frozenset[str]:
+    """The nodes whose pods changed less than `consolidateAfter` ago. Consolidation moves no pod to them."""
+    now, waits = state.fleet.clock.now, {it.name: it.spec.disruption.consolidate_after for it in state.pools.values()}
+    if not any(waits.values()):
+        return frozenset()
+    ready = (machine for machine in state.machines() if not machine.booting)
+    return frozenset(each.name for each in ready if now < each.last_pod_change + waits.get(each.pool, 0) < math.inf)
 
 
 def consolidate(state: State, machines: Sequence[Machine]) -> Command | None:

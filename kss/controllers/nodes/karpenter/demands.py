@@ -15,6 +15,7 @@ from kss.objects.constraints import (
     Taint,
     TopologySpreadConstraint,
 )
+from kss.objects.pod import Pod
 from kss.objects.pod_spec import PodSpec
 from kss.objects.selectors import NodeSelectorTerm
 
@@ -100,6 +101,9 @@ class Demand:
         spec = self.spec
         has_rules = spec.affinity or spec.topology_spread_constraints or spec.node_selector
         return spec.changed(affinity=None, topology_spread_constraints=(), node_selector={}) if has_rules else spec
+
+    def plain(self, pod: Pod) -> Pod:
+        return pod if self.plain_spec is pod.spec else replace(pod, spec=self.plain_spec)
 
     def untolerated(self, taints: Sequence[Taint]) -> Taint | None:
         minded = (taint for taint in taints if self.minds_soft_taints or taint.effect != "PreferNoSchedule")

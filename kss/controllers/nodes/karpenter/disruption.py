@@ -5,18 +5,19 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, zip_longest
 
-from kss.controllers.nodes.karpenter.consolidation import Command, consolidate, disruption_cost, replacements_for
+from kss.controllers.nodes.karpenter.candidates import Candidate, Candidates
+from kss.controllers.nodes.karpenter.consolidation import Command, consolidate, replacements_for
 from kss.controllers.nodes.karpenter.pools import Pool
+from kss.controllers.nodes.karpenter.rehearsal import Rehearsal
 from kss.controllers.nodes.karpenter.slack import Slack
 from kss.controllers.nodes.karpenter.state import State
 from kss.controllers.nodes.machine import Machine
-from kss.controllers.nodes.node_pool import DO_NOT_DISRUPT, Budget, Reason
+from kss.controllers.nodes.node_pool import Budget, Reason
 from kss.controllers.timers import Alarm
 from kss.objects.cron import next_firing
 
 _SCAN_SECONDS = 10
 _VALIDATION_SECONDS = 15
-_NOMINATION_SECONDS = 20
 _MOST_NODES_AT_ONCE = 101
 
 
@@ -24,6 +25,7 @@ class Disruption:
     def __init__(self, state: State) -> None:
         self._state, self._fleet, self._clock = state, state.fleet, state.fleet.clock
         self._alarm = Alarm(self._clock, self._scan, _SCAN_SECONDS)
+        self._candidates = Candidates(state, self._alarm)
         self._validating = False
         self._fleet.on_change.append(lambda: self._alarm.ring_by(self._clock.now))
 
@@ -37,76 +39,50 @@ class Disruption:
             Alarm(self._clock, partial(self._validate, command)).move_to(self._clock.now + _VALIDATION_SECONDS)
 
     def find_command(self) -> Command | None:
-        empty, used = self._consolidatable()
+        candidates = self._candidates.scan()
+        empty, used = self._candidates.consolidatable(candidates)
         if empty := self._within_budgets(empty, "Empty"):
-            return Command("Empty", empty)
-        slack = Slack(self._state)
-        return next(self._drifted(), None) or self._several(used, slack) or next(self._singles(used, slack), None)
+            return Command("Empty", _machines(empty))
+        if command := next(self._drifted(candidates), None):
+            return command
+        allowed, slack = self._within_budgets(used, "Underutilized"), Slack(self._state)
+        return self._several(allowed[:_MOST_NODES_AT_ONCE], slack) or next(self._singles(used, allowed, slack), None)
 
-    def _drifted(self) -> Iterator[Command]:
-        state = self._state
-        drifted = filter(state.has_drifted, self._candidates())
-        for machine in sorted(drifted, key=lambda each: bool(self._fleet.workload_pods(each))):
-            is_bounded = state.templates[machine].spec.termination_grace_period is not None
-            if (is_bounded or self._pods_may_go(machine)) and self._within_budgets([machine], "Drifted"):
-                claims = replacements_for(state, [machine], consolidating=False)
+    def _drifted(self, candidates: Sequence[Candidate]) -> Iterator[Command]:
+        state, drifted = self._state, [each for each in candidates if each.has_drifted]
+        for each in sorted(drifted, key=lambda each: bool(self._fleet.workload_pods(each.machine))):
+            is_bounded = state.templates[each.machine].spec.termination_grace_period is not None
+            if (is_bounded or self._candidates.pods_may_go(each)) and self._within_budgets([each], "Drifted"):
+                claims = replacements_for(state, [each.machine], consolidating=False)
                 if claims is not None:
-                    yield Command("Drifted", [machine], claims)
+                    yield Command("Drifted", [each.machine], claims)
 
-    def _several(self, used: Sequence[Machine], slack: Slack) -> Command | None:
+    def _several(self, allowed: Sequence[Candidate], slack: Slack) -> Command | None:
         """A binary search for the most nodes, from the front, that can go together."""
-        several = self._within_budgets(used, "Underutilized")[:_MOST_NODES_AT_ONCE]
-        best, low, high = None, 2, len(several)
+        best, low, high = None, 2, len(allowed)
         while low <= high:
-            middle = (low + high) // 2
-            if slack.might_absorb(several[:middle]) and (command := consolidate(self._state, several[:middle])):
+            some = allowed[: (middle := (low + high) // 2)]
+            if slack.might_absorb(some) and (command := consolidate(self._state, _machines(some))):
                 best, low = command, middle + 1
             else:
                 high = middle - 1
         return best
 
-    def _singles(self, used: Sequence[Machine], slack: Slack) -> Iterator[Command]:
-        """The pools take turns."""
-        pools = dict.fromkeys(machine.pool for machine in self._within_budgets(used, "Underutilized"))
-        turns = zip_longest(*([machine for machine in used if machine.pool == pool] for pool in pools))
-        hopeful = (each for each in chain.from_iterable(turns) if each and slack.might_absorb([each]))
-        return filter(None, (consolidate(self._state, [each]) for each in hopeful))
+    def _singles(self, used: Sequence[Candidate], allowed: Sequence[Candidate], slack: Slack) -> Iterator[Command]:
+        """The pools whose budgets allow a node to go take turns."""
+        pools, rehearsal = dict.fromkeys(each.pool for each in allowed), Rehearsal(self._state)
+        for each in chain.from_iterable(zip_longest(*([it for it in used if it.pool is pool] for pool in pools))):
+            is_hopeful = each and slack.might_absorb_one(each) and rehearsal.might_work(each)
+            if is_hopeful and (command := consolidate(self._state, [each.machine])):
+                yield command
 
-    def _candidates(self) -> Iterator[Machine]:
-        state = self._state
-        for machine in state.machines():
-            is_busy = machine.booting or machine.leaving or machine.name in state.nominated
-            is_kept = machine.pool not in state.pools or machine.node.annotations.get(DO_NOT_DISRUPT) == "true"
-            if not (is_busy or is_kept) and self._alarm.has_come(machine.ready_at + _NOMINATION_SECONDS):
-                yield machine
-
-    def _consolidatable(self) -> tuple[list[Machine], list[Machine]]:
-        """The empty nodes and the others, each with the greatest saving for its disruption first."""
-        costs = {}
-        for machine in self._candidates():
-            rules = self._state.pools[machine.pool].spec.disruption
-            cost = disruption_cost(self._fleet, machine)
-            is_allowed = cost <= 1 or rules.consolidation_policy != "WhenEmpty"
-            settles = machine.last_pod_change + rules.consolidate_after
-            if is_allowed and self._alarm.has_come(settles) and self._pods_may_go(machine):
-                costs[machine] = cost
-        ordered = sorted(costs, key=lambda machine: -machine.price / costs[machine])
-        return [each for each in ordered if costs[each] <= 1], [each for each in ordered if costs[each] > 1]
-
-    def _pods_may_go(self, machine: Machine) -> bool:
-        fleet, spared_until = self._fleet, self._state.termination.spared_until
-        if any(map(fleet.evictions.refusal, fleet.workload_pods(machine))):
-            return False
-        return self._alarm.has_come(max(map(spared_until, fleet.cluster.node(machine.name).pods), default=-math.inf))
-
-    def _within_budgets(self, machines: Sequence[Machine], reason: Reason) -> list[Machine]:
-        pools = dict.fromkeys(machine.pool for machine in machines)
-        left = {name: self._allowance(self._state.pools[name], reason) for name in pools}
+    def _within_budgets(self, candidates: Sequence[Candidate], reason: Reason) -> list[Candidate]:
+        left = {pool: self._allowance(pool, reason) for pool in dict.fromkeys([each.pool for each in candidates])}
         chosen = []
-        for machine in machines:
-            if left[machine.pool] > 0:
-                left[machine.pool] -= 1
-                chosen.append(machine)
+        for each in candidates:
+            if left[each.pool] > 0:
+                left[each.pool] -= 1
+                chosen.append(each)
         return chosen
 
     def _allowance(self, pool: Pool, reason: Reason) -> float:
@@ -126,9 +102,10 @@ class Disruption:
     def _validate(self, proposed: Command) -> None:
         self._validating = False
         self._alarm.ring_by(self._clock.now)
-        empty, used = self._consolidatable()
-        still = set(empty if proposed.reason == "Empty" else used)
-        machines = self._within_budgets([each for each in proposed.machines if each in still], proposed.reason)
+        empty, used = self._candidates.consolidatable(self._candidates.scan())
+        still = {each.machine: each for each in (empty if proposed.reason == "Empty" else used)}
+        kept = [still[machine] for machine in proposed.machines if machine in still]
+        machines = _machines(self._within_budgets(kept, proposed.reason))
         if proposed.reason == "Empty":
             self._carry_out(Command("Empty", machines))
         elif machines == proposed.machines:
@@ -148,3 +125,7 @@ class Disruption:
         for machine in command.machines:
             self._fleet.cordon(machine)
             self._clock.at(ready_at, partial(self._state.terminate, machine, reason))
+
+
+def _machines(candidates: Sequence[Candidate]) -> list[Machine]:
+    return [each.machine for each in candidates]

@@ -9,11 +9,11 @@ from kss.controllers.nodes.fleet import Fleet
 from kss.controllers.nodes.karpenter.census import Census, labels_key
 from kss.controllers.nodes.karpenter.claims import Claim, Claims
 from kss.controllers.nodes.karpenter.demands import Demand
-from kss.controllers.nodes.karpenter.pools import Pool
-from kss.controllers.nodes.karpenter.requirements import Values, are_met, requirements_of
+from kss.controllers.nodes.karpenter.nodes import Nodes
+from kss.controllers.nodes.karpenter.pools import Pool, charge
+from kss.controllers.nodes.karpenter.requirements import Values, requirements_of
 from kss.controllers.nodes.karpenter.topology import Topology, labels_of
 from kss.controllers.nodes.machine import Machine
-from kss.controllers.nodes.node_pool import NODES
 from kss.controllers.nodes.offerings import Offering
 from kss.controllers.nodes.trial import Trial
 from kss.objects.keys import HOSTNAME
@@ -45,6 +45,10 @@ class Plan:
     """For each, what stands in the way in each pool."""
 
 
+def largest_first(pod: Pod) -> tuple[int, int]:
+    return -pod.cpu, -pod.memory
+
+
 def pack(fleet: Fleet, census: Census, pools: Iterable[Pool], request: Request) -> Plan:
     with Trial(fleet) as trial:
         return _Packing(trial, census, pools, request).run()
@@ -55,26 +59,23 @@ class _Packing:
         self._trial, self._fleet, self._census, self._request = trial, trial.fleet, census, request
         self._plan = Plan()
         self._pools = sorted(pools, key=lambda pool: (pool.spec.weight, pool.name), reverse=True)
-        self._has_soft_taints = any(each.effect == "PreferNoSchedule" for pool in self._pools for each in pool.taints)
-        cluster, machines = trial.cluster, trial.fleet.machines.values()
-        gone = {machine.name for machine in machines if machine.leaving or machine in request.without}
-        cluster.remove_all([pod for pod in request.pods if cluster.placement_of(pod)])
-        ready = sorted((node for node in cluster if node.name not in gone), key=lambda node: node.name)
-        self._nodes = [*ready, *trial.add_booting_nodes()]
-        self._order = {node.row: index for index, node in enumerate(self._nodes)}
-        self._topology = Topology(trial.fleet.api, census, self._pools, ready, request.pods)
+        self._has_soft_taints = any(pool.has_soft_taints for pool in self._pools)
+        trial.cluster.remove_all([pod for pod in request.pods if trial.cluster.placement_of(pod)])
+        self._nodes = nodes = Nodes(trial, request.without)
+        self._topology = Topology(trial.fleet.api, census, self._pools, nodes.ready, request.pods)
         self._claims = Claims(trial, self._topology)
-        self._room = {pool.name: dict(pool.limits) for pool in self._pools}
-        for machine in machines:
-            for name in () if machine.name in gone else self._room.get(machine.pool, ()):
-                self._room[machine.pool][name] -= _charge(machine.capacity, name)
+        machines = trial.fleet.machines
+        self._room = {
+            pool.name: pool.room(each for name, each in machines.items() if name not in nodes.gone)
+            for pool in self._pools
+        }
         self._reserved: dict[str, set[Hashable]] = {}
         """By claim: every reservation that it might be launched into."""
 
     def run(self) -> Plan:
         """Largest pods first. Those that fail are tried again while others succeed, for they may have needed those."""
         plan = self._plan
-        queue = sorted(self._request.pods, key=lambda pod: (-pod.cpu, -pod.memory))
+        queue = sorted(self._request.pods, key=largest_first)
         while queue:
             plan.left_over.clear()
             failed: dict[Hashable, dict[str, str]] = {}
@@ -94,7 +95,7 @@ class _Packing:
         strictest = self._census.demand(pod)
         if strictest.names_a_node:
             return {pool.name: "Karpenter ignores a pod whose affinity has matchFields" for pool in self._pools}
-        plain = pod if strictest.plain_spec is pod.spec else replace(pod, spec=strictest.plain_spec)
+        plain = strictest.plain(pod)
         reasons: dict[str, str] = {}
         for demand in strictest.relaxations(soft_taints=self._has_soft_taints):
             if node := self._join_node(plain, demand, self._request.closed.get(pod, ())):
@@ -111,14 +112,8 @@ class _Packing:
         return reasons
 
     def _join_node(self, pod: Pod, demand: Demand, closed: Collection[str]) -> str | None:
-        if not self._nodes:
-            return None
-        feasible = self._fleet.api.dry_run(pod).feasible.rows.tolist()
-        for index in sorted(self._order[row] for row in feasible if row in self._order):
-            node = self._nodes[index]
-            if node.name in closed or demand.untolerated(node.node.taints):
-                continue
-            if are_met(demand.requirements, labels_of(node)) and self._topology.suits(pod, demand, node):
+        for node in self._nodes.suitable(self._fleet.api.fit(pod).rows, demand, closed):
+            if self._topology.suits(pod, demand, node):
                 self._trial.cluster.place(pod, node.name)
                 self._topology.record(pod, demand, requirements_of(labels_of(node)), node.node.taints)
                 return node.name
@@ -140,7 +135,7 @@ class _Packing:
             return suitable
         if not (in_stock := [each for each in suitable.offerings if self._fleet.in_stock(each) > 0]):
             return "every instance type that suits is sold out"
-        passed = {each: [key for key in room if _charge(each.capacity, key) > room[key]] for each in in_stock}
+        passed = {each: [key for key in room if charge(each.capacity, key) > room[key]] for each in in_stock}
         if all(passed.values()):
             limits = (f"{key} ({pool.spec.limits[key]})" for key in min(passed.values(), key=len))
             return f"it would pass its limit of {' and '.join(limits)}"
@@ -149,7 +144,7 @@ class _Packing:
             return claim
         self._plan.claims.append(claim)
         for key in room:  # It is charged as its largest option, since any may be launched.
-            room[key] -= max(_charge(offering.capacity, key) for offering in claim.offerings)
+            room[key] -= max(charge(offering.capacity, key) for offering in claim.offerings)
         return None
 
     def _add(self, claim: Claim, pod: Pod, demand: Demand) -> Claim | str:
@@ -182,8 +177,3 @@ class _Packing:
 
 def _reservation(offering: Offering) -> Hashable:
     return offering.instance.name, offering.reservation and offering.reservation.zone
-
-
-def _charge(capacity: Mapping[str, int], limit: str) -> int:
-    """What a node counts against one of its pool's limits."""
-    return 1 if limit == NODES else capacity.get(limit, 0)

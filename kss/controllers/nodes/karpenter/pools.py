@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from kss.controllers.nodes.karpenter.requirements import ANY, Requirements, are_met, requirements_of
+from kss.controllers.nodes.machine import Machine
 from kss.controllers.nodes.node_pool import NODE_POOL, NODES, NodePool, NodePoolSpec
 from kss.controllers.nodes.offerings import Offering
 from kss.errors import suggest
@@ -21,6 +22,7 @@ class Pool:
         self.limits = amounts(self.spec.limits)
         template, where = self.spec.template, source.at("template", "spec", "requirements")
         self.taints = template.spec.taints
+        self.has_soft_taints = any(taint.effect == "PreferNoSchedule" for taint in self.taints)
         labels = template.metadata.labels | {NODE_POOL: self.name}
         self.requirements = requirements_of(labels, template.spec.requirements)
         resources = {NODES, PODS, *(name for each in catalog for name in each.capacity)}
@@ -47,6 +49,16 @@ class Pool:
         if self.too_few_values(self.offerings):
             raise where.error(f"too few instance types of the InstanceCatalog meet minValues. {_MEND}")
         self._labelled: dict[tuple[object, ...], Offering] = {}
+
+    def room(self, machines: Iterable[Machine]) -> dict[str, int]:
+        """What is left of each limit beside some machines."""
+        own = [machine for machine in machines if machine.pool == self.name] if self.limits else []
+        return {name: most - sum(charge(each.capacity, name) for each in own) for name, most in self.limits.items()}
+
+    def has_room_for(self, count: int, machines: Iterable[Machine]) -> bool:
+        """Whether its limits allow this many more nodes, of any type."""
+        room = self.room(machines)
+        return all(count * charge(each.capacity, name) <= room[name] for name in room for each in self.offerings)
 
     def meeting(self, requirements: Requirements, offerings: Iterable[Offering]) -> list[Offering]:
         own = {key: values for key, values in requirements.items() if key in self.machine_keys}
@@ -78,6 +90,11 @@ class Pool:
         if (key := (offering, *labels.items())) not in self._labelled:
             self._labelled[key] = offering.in_pool(self.name, labels, self.taints, offering.node.annotations)
         return self._labelled[key]
+
+
+def charge(capacity: Mapping[str, int], limit: str) -> int:
+    """What a node counts against one of its pool's limits."""
+    return 1 if limit == NODES else capacity.get(limit, 0)
 
 
 def note_what_is_not_emulated(spec: NodePoolSpec, source: Source, objects: Objects, notes: Notes) -> None:

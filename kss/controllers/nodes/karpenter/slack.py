@@ -1,14 +1,12 @@
 """Ruling out a consolidation by sums alone. A scan tries every node, and planning for each would cost far more."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from functools import cache, cached_property
 
-import numpy as np
-
 from kss.cluster.table import Ints
+from kss.controllers.nodes.karpenter.candidates import Candidate
 from kss.controllers.nodes.karpenter.state import State
-from kss.controllers.nodes.machine import Machine
 
 
 class Slack:
@@ -17,35 +15,32 @@ class Slack:
     def __init__(self, state: State) -> None:
         self._state, self._cluster = state, state.fleet.cluster
         self._free_from = cache(self._sum_free_from)
+        self._verdicts: dict[Hashable, bool] = {}
 
-    def might_absorb(self, machines: Sequence[Machine]) -> bool:
+    def might_absorb(self, candidates: Sequence[Candidate]) -> bool:
         """False only if their pods cannot fit on the other nodes and one cheaper node, however they are packed."""
-        if not (overflow := self._overflow(machines)):
-            return True
-        price = sum(machine.price for machine in machines)
-        return any(
-            offering.price < price
-            and all(offering.node.allocatable.get(name, 0) >= overflow[name] for name in overflow)
-            for pool in self._state.pools.values()
-            for offering in pool.offerings
-        )
+        overflow = self._overflow(candidates)
+        return not overflow or self._state.offers_cheaper(overflow, sum(each.price for each in candidates))
 
-    def _overflow(self, machines: Sequence[Machine]) -> dict[str, int]:
+    def might_absorb_one(self, candidate: Candidate) -> bool:
+        if (verdict := self._verdicts.get(candidate.likeness)) is None:
+            verdict = self._verdicts[candidate.likeness] = self.might_absorb([candidate])
+        return verdict
+
+    def _overflow(self, candidates: Sequence[Candidate]) -> dict[str, int]:
         """For each resource, the least that finds no room elsewhere. Large pods cannot use small gaps."""
-        nodes = [self._cluster.node(machine.name) for machine in machines]
-        sizes: dict[str, Counter[int]] = defaultdict(Counter)
-        for machine, node in zip(machines, nodes, strict=True):
-            for pod in self._state.termination.displaced(machine):
-                for name in pod.requests.keys() & node.node.allocatable.keys():
-                    sizes[name][pod.requests[name]] += 1
+        counts: Counter[tuple[str, int]] = Counter()
+        for each in candidates:
+            counts.update(each.sizes)
         overflow: dict[str, int] = {}
-        for name, counts in sizes.items():
-            wanted, own = 0, [node.free(name) for node in nodes]
-            for size in sorted(counts, reverse=True):
-                wanted += size * counts[size]
-                short = wanted - self._free_from(name, size) + sum(free for free in own if free >= size)
-                if short > overflow.get(name, 0):
-                    overflow[name] = short
+        resource, wanted, own = "", 0, list[int]()
+        for (name, size), count in sorted(counts.items(), reverse=True):
+            if name != resource:
+                resource, wanted, own = name, 0, [each.node.free(name) for each in candidates]
+            wanted += size * count
+            short = wanted - self._free_from(name, size) + sum([free for free in own if free >= size])
+            if short > overflow.get(name, 0):
+                overflow[name] = short
         return overflow
 
     def _sum_free_from(self, resource: str, size: int) -> int:
@@ -54,5 +49,6 @@ class Slack:
 
     @cached_property
     def _staying(self) -> Ints:
-        leaving = {machine.name for machine in self._state.fleet.machines.values() if machine.leaving}
-        return np.array([node.row for node in self._cluster if node.name not in leaving], np.int64)
+        staying = self._cluster.table.present.copy()
+        staying[[self._cluster.node(machine.name).row for machine in self._state.fleet.leaving()]] = False
+        return staying.nonzero()[0]

@@ -1,5 +1,7 @@
 """What Karpenter's provisioning and its disruption share: the pools, their nodes, and the pods that need a place."""
 
+from collections.abc import Mapping
+
 from kss.controllers.nodes.fleet import Fleet
 from kss.controllers.nodes.karpenter.census import Census
 from kss.controllers.nodes.karpenter.claims import Claim
@@ -19,18 +21,26 @@ class State:
         """What each node was made from. One of the input is taken to match its pool as first seen."""
         self.nominated: set[str] = set()
         """The nodes that provisioning counts on for pods that are not yet there."""
-        self._census = Census(fleet.api)
+        self.census = Census(fleet.api)
 
     def machines(self) -> list[Machine]:
         return [machine for machine in self.fleet.machines.values() if machine in self.templates]
 
     def waiting_pods(self) -> list[Pod]:
         """Those that are unschedulable, and those whose node is going."""
-        leaving = (machine for machine in self.machines() if machine.leaving)
+        leaving = (machine for machine in self.fleet.leaving() if machine in self.templates)
         return [*self.fleet.unschedulable(), *(pod for each in leaving for pod in self.termination.displaced(each))]
 
     def pack(self, request: Request) -> Plan:
-        return pack(self.fleet, self._census, self.pools.values(), request)
+        return pack(self.fleet, self.census, self.pools.values(), request)
+
+    def offers_cheaper(self, requests: Mapping[str, int], price: float) -> bool:
+        """Whether some pool has an offering below this price that is large enough."""
+        return any(
+            offering.price < price and all(offering.node.allocatable.get(it, 0) >= requests[it] for it in requests)
+            for pool in self.pools.values()
+            for offering in pool.offerings
+        )
 
     def launch(self, claim: Claim) -> Machine | None:
         """None if all its offerings have sold out."""

@@ -29,7 +29,12 @@ class Topology:
     """For one round of planning. `pods` are those to be placed, so they do not count where they now are."""
 
     def __init__(
-        self, api: Api, census: Census, pools: Sequence[Pool], nodes: Sequence[NodeInfo], pods: Sequence[Pod]
+        self,
+        api: Api,
+        census: Census,
+        pools: Sequence[Pool],
+        nodes: Callable[[], Sequence[NodeInfo]],
+        pods: Sequence[Pod],
     ) -> None:
         self._api, self._census, self._pools, self._nodes, self._moving = api, census, pools, nodes, set(pods)
         self._groups: dict[Hashable, TopologyGroup] = {}
@@ -86,7 +91,7 @@ class Topology:
         if key not in self._groups:
             self._groups[key] = group = self._empty_group(pod, demand, term)
             if group.key != HOSTNAME:
-                nodes = (node for node in self._nodes if group.key in node.labels and _includes(group, node))
+                nodes = (node for node in self._nodes() if group.key in node.labels and _includes(group, node))
                 group.register(node.labels[group.key] for node in nodes)
             for other, name in self._census.selected(group.selects):
                 if other not in self._moving and not other.terminating:
