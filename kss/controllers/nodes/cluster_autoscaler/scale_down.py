@@ -3,11 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from kss.cluster.node_info import NodeInfo
+from kss.controllers.nodes.cluster_autoscaler.removals import Removals
 from kss.controllers.nodes.fleet import Fleet
 from kss.controllers.nodes.machine import Machine
 from kss.controllers.nodes.node_groups import (
@@ -19,12 +19,10 @@ from kss.controllers.nodes.node_groups import (
 from kss.controllers.nodes.trial import Trial
 from kss.controllers.timers import Alarm
 from kss.framework.disruption_budgets import Budget
-from kss.objects.constraints import Taint
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.pod import Pod
 from kss.objects.quantity import CPU, MEMORY
 
-_TO_BE_DELETED = Taint(key="ToBeDeletedByClusterAutoscaler", effect="NoSchedule")
 _EVICTION_SECONDS = 120
 """A drain that takes longer is called off."""
 _SYSTEM_POD_SECONDS = 3600
@@ -43,22 +41,14 @@ class ScaleDown:
     def find_unneeded(self, trial: Trial) -> None:
         """Nodes that could all go together, each with the time since which that has been so."""
         fleet, since = self._fleet, self._unneeded_since
-        machines = self._eligible_machines()
+        machines, removals = self._eligible_machines(), Removals(trial)
         unneeded: dict[Machine, float] = {}
         evicted: Counter[Budget] = Counter()
         for machine in sorted(machines, key=lambda it: (bool(self._pods_to_move(it)), since.get(it, math.inf))):
-            pods, before = self._pods_to_move(machine), trial.transaction.checkpoint()
-            if not all(self._is_movable(pod, evicted) for pod in pods):
-                continue
-            # While it drains, the node is still a domain of topology spread, and an empty one.
-            trial.cluster.remove_node(machine.name)
-            trial.cluster.add_node(replace(machine.node, taints=(*machine.node.taints, _TO_BE_DELETED)))
-            if all(trial.place_anywhere(pod, but=machine.name) for pod in pods):
-                trial.cluster.remove_node(machine.name)
+            pods = self._pods_to_move(machine)
+            if all(self._is_movable(pod, evicted) for pod in pods) and removals.remove(machine.node, pods):
                 unneeded[machine] = since.get(machine, fleet.clock.now)
                 evicted.update(budget for pod in pods for budget in fleet.budgets.selecting(pod))
-            else:
-                trial.transaction.rollback(before)
         self._unneeded_since = unneeded
 
     def remove_due(self, last_scale_up: float) -> None:
