@@ -68,7 +68,7 @@ class Solver:
             start = self._trial.attempt.checkpoint()
             if solution := self._solve_part(generator, size):
                 self._trial.attempt.rollback(start)
-                solved, self._earlier = size, solution.victims
+                solved, self._earlier = size, solution.recorded
             else:
                 failed = size
         return self._solve_part(generator, self._size) if solved or self._size == 1 else None

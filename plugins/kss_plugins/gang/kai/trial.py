@@ -32,6 +32,8 @@ class Solution(NamedTuple):
     """Those of the scenario that do not stay as they were."""
     evicted: list[Placement]
     """The pods of theirs that are lost or moved."""
+    recorded: list[Victim]
+    """What the search keeps for a larger part of the job: the victims, and those that stay where they are promised."""
 
 
 @dataclass(slots=True)
@@ -81,8 +83,11 @@ class Trial:
         if self._take_turns(step, victims) and self.judge(step, list(self._losses(victims)), False):
             # A pod that returns to its place undoes only one eviction.
             gone = {placed.pod: placed for placed in named if times[placed.pod] > 1 or not self.books.stays(placed.pod)}
-            losers = [victim for victim in victims if any(placed.pod in gone for placed in victim.placements)]
-            return Solution(losers, list(gone.values()))
+            losers, recorded = (
+                [victim for victim in victims if any(placed.pod in pods for placed in victim.placements)]
+                for pods in (gone, gone.keys() | self.books.promised.intersection(times))
+            )
+            return Solution(losers, list(gone.values()), recorded)
         self.attempt.rollback(start)
         return None
 
