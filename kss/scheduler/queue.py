@@ -92,6 +92,7 @@ class SchedulingQueue:
         self._clock = cluster.clock
         self._sort_key = sorter.sort_key
         self._keys_are_fixed = bool(promise(sorter, "_keys_are_fixed", "sort_key"))
+        self._push_active, self._pop_active = promise(sorter, "_heap_moves", "sort_key") or (heappush, heappop)
         self._initial_backoff, self._longest_backoff = backoff
         self._on_ready = on_ready
         self._counter = itertools.count()
@@ -115,14 +116,14 @@ class SchedulingQueue:
         ticket = next(self._counter)
         entry = self._entries[pod] = Entry(pod, self._clock.now, 0, ticket, ticket)
         item = self._sort_key(entry), ticket, ticket, entry
-        if not self._in_order or self._in_order[-1] < item:
+        if self._keys_are_fixed and (not self._in_order or self._in_order[-1] < item):
             self._in_order.append(item)
         else:
-            heappush(self._active, item)
+            self._push_active(self._active, item)
         self._on_ready()
 
     def call_at_turn(self, entry: Entry, callback: Callable[[], None]) -> None:
-        heappush(self._active, (self._sort_key(entry), entry.sequence, next(self._counter), callback))
+        self._push_active(self._active, (self._sort_key(entry), entry.sequence, next(self._counter), callback))
         self._on_ready()
 
     def pop(self) -> Entry | None:
@@ -131,12 +132,12 @@ class SchedulingQueue:
         while True:
             while backing_off and backing_off[0][0][0] <= self._clock.now:
                 (_, key), sequence, ticket, entry = heappop(backing_off)
-                heappush(active, (key, sequence, ticket, entry))
+                self._push_active(active, (key, sequence, ticket, entry))
             if in_order and not (active and active[0] < in_order[0]):
                 _, _, ticket, entry = in_order.popleft()
             elif active or backing_off:
                 # As in Kubernetes 1.34, an idle scheduler does not sit out a backoff.
-                _, _, ticket, entry = heappop(active or backing_off)
+                _, _, ticket, entry = self._pop_active(active) if active else heappop(backing_off)
             else:
                 return None
             if type(entry) is not Entry:
@@ -211,7 +212,7 @@ class SchedulingQueue:
                 return
             if woken and self._keys_are_fixed:
                 resume = partial(self._offer_node, key, name, woken.position)
-                heappush(self._active, (peers.position[0], peers.position[1], -next(self._counter), resume))
+                self._push_active(self._active, (peers.position[0], peers.position[1], -next(self._counter), resume))
                 return
             if peers.could_use(node):
                 peers.changed_nodes[name] = None
@@ -232,7 +233,7 @@ class SchedulingQueue:
 
     def _push(self, heap: list[_Item], key: Any, entry: Entry) -> None:
         entry.ticket = next(self._counter)
-        heappush(heap, (key, entry.sequence, entry.ticket, entry))
+        (self._push_active if heap is self._active else heappush)(heap, (key, entry.sequence, entry.ticket, entry))
 
     def _has_a_chance(self, peers: _Class) -> bool:
         """Whether any node that woke the class still looks usable, now that earlier pods have had their turn."""
