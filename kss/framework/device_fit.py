@@ -15,6 +15,7 @@ from kss.objects.gpu import NVIDIA_GPU, WHOLE_GPU
 from kss.objects.pod import Pod
 
 _TOO_FEW = Status.unresolvable("node(s) had too few GPUs")
+_CORDONED = Status.unresolvable("node(s) had too few GPUs that are not cordoned")
 _WRONG_MODEL = Status.unresolvable("node(s) had a different GPU model")
 _TOO_SMALL = Status.unresolvable("node(s) had GPUs with too little memory")
 _UNKNOWN_SIZE = Status.unresolvable("node(s) had no nvidia.com/gpu.memory label")
@@ -76,6 +77,8 @@ def _verdict_by_card(pod: Pod, node: NodeInfo) -> Status:
     cards = max((part.cards for part in request.parts), default=request.devices)
     if cards > node.gpu.plain_devices:
         return _TOO_FEW
+    if cards > node.gpu.plain_devices - sum(card.is_cordoned for card in node.gpu.cards):
+        return _CORDONED
     return _WRONG_MODEL if len(open_cards(request._replace(min_memory_mib=0), node)) < cards else _TOO_SMALL
 
 

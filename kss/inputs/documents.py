@@ -9,7 +9,7 @@ from typing import Any
 from kss.errors import InputError
 from kss.inputs.dumps import is_yaml_dump, slim_json, slim_pod, slim_yaml
 from kss.inputs.json_text import JsonCommentError, looks_like_json, parse_json
-from kss.inputs.kai_snapshot import is_kai_snapshot, objects_in
+from kss.inputs.kai_snapshot import is_kai_snapshot, objects_in, shard_in
 from kss.inputs.parsed import Parsed
 from kss.inputs.text import TextFile, read_text
 from kss.inputs.yaml_text import parse_yaml
@@ -95,6 +95,8 @@ def _flatten(value: Any, source: Source, lines: dict[int, int]) -> Iterator[Docu
     elif is_kai_snapshot(value):
         for key, index, item in objects_in(value):
             yield from _flatten(item, source.at("rawObjects", key, index), lines)
+        if shard := shard_in(value, source):
+            yield from _flatten(shard, source.at("config"), lines)
     elif _is_list(value):
         # The API's own lists, such as PodList, name the kind once for all their items.
         kind = str(value.get("kind", "")).removesuffix("List")
