@@ -128,7 +128,7 @@ class Api(Protocol):
     def update_node(self, node: Node) -> None: ...
 
     def remove_node(self, name: str, reason: str) -> None:
-        """Its DaemonSet pods end, and the others are evicted."""
+        """Its DaemonSet and static pods end, and the others are evicted."""
 
     def fit(self, pod: Pod, *, on: str | None = None) -> Fit:
         """Which nodes would take a pod. Quicker than `dry_run`, as it does not say why the others would not."""

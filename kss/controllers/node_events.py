@@ -67,7 +67,7 @@ class NodeEvents(Controller):
         self._added_later = added_later(api.scenario)
         self._in_force: Counter[tuple[str, Action]] = Counter()
         self._away: dict[str, list[Pod]] = {name: [] for name in self._added_later}
-        """The nodes that events keep out of the cluster, each with the DaemonSet pods that come back with it."""
+        """The nodes that events keep out of the cluster, each with its own pods, which come back with it."""
         api.notes.acts_on(NodeEvent.API_GROUP, NodeEvent.KIND)
         for event, names in _events(api.scenario):
             spec = event.spec
@@ -96,7 +96,7 @@ class NodeEvents(Controller):
         cordoned = self._nodes[name].unschedulable or in_force[name, "cordon"] + in_force[name, "drain"] > 0
         if in_force[name, "fail"] or (name in self._added_later and not in_force[name, "add"]):
             if name in cluster:
-                self._away[name] = [pod for pod in cluster.node(name).pods if pod.is_daemon]
+                self._away[name] = [pod for pod in cluster.node(name).pods if pod.belongs_to_node]
                 api.remove_node(name, why_gone)
         elif name in self._away:
             api.add_node(replace(self._nodes[name], unschedulable=cordoned))

@@ -17,10 +17,6 @@ class TaintEviction(Controller):
                 if taint.effect == "NoExecute" and taint not in old.node.taints:
                     self.api.clock.at(self.api.clock.now, partial(self._evict, new.name, taint), CONTROLLER_ORDER)
 
-    def replaces(self, pod: Pod) -> bool | None:
-        """A static pod can run nowhere else."""
-        return False if pod.owner and pod.owner.kind == "Node" else None
-
     def _evict(self, name: str, taint: Taint) -> None:
         cluster = self.api.cluster
         if name not in cluster or taint not in cluster.node(name).node.taints:

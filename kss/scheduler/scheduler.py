@@ -251,9 +251,9 @@ class Scheduler:
         self._node_changed(self.cluster.node(node.name), self.cluster.update_node(node))
 
     def remove_node(self, name: str, reason: str = "its node was removed") -> None:
-        """Evict a node's pods, except that its DaemonSet pods end, and take the node away."""
+        """Evict a node's pods, except that DaemonSet and static pods end, and take the node away."""
         for pod in self.cluster.node(name).pods:
-            if pod.is_daemon:
+            if pod.belongs_to_node:
                 self.delete(pod)
             else:
                 self.evict(pod, reason)

@@ -52,6 +52,8 @@ class PodLifecycle:
             self._scheduler.delete(pod)
 
     def _comes_back(self, pod: Pod) -> bool:
+        if pod.belongs_to_node and not pod.is_daemon:
+            return False  # A static pod can run nowhere else.
         for controller in self._controllers:
             if (answer := controller.replaces(pod)) is not None:
                 return answer

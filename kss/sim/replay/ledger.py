@@ -65,7 +65,7 @@ class Stint:
 class PodRun:
     pod: Pod
     job: JobRun | None
-    """None for a DaemonSet's pod, which belongs to its node."""
+    """None for a DaemonSet's pod or a static one, which belongs to its node."""
     submitted: float
     stint: Stint | None = None
     """Its last, unless it was evicted from that."""
@@ -160,7 +160,7 @@ class Ledger(Observer):
             run.job.pod = new
 
     def _job_for(self, pod: Pod) -> JobRun | None:
-        if pod.is_daemon:
+        if pod.belongs_to_node:
             return None
         group = self._membership.group_of(pod)
         if group is not None and group.key in self._groups:
