@@ -18,6 +18,7 @@ from kss.objects.notes import Note
 from kss.report.escape import printable
 from kss.report.incomplete import incomplete
 from kss.sim.given import Progress
+from kss.sim.results import Result
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -40,6 +41,8 @@ def emit(result: BaseModel | Mapping[str, Any], output: Format, view: Callable[[
     elif output is Format.YAML:
         plain = result.model_dump(mode="json", by_alias=True) if isinstance(result, BaseModel) else result
         sys.stdout.write(dump_yaml(plain))
+    elif isinstance(result, Result):
+        sys.stdout.writelines(result.json_pieces())
     elif isinstance(result, BaseModel):
         print(result.model_dump_json(indent=2, by_alias=True))
     else:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import TYPE_CHECKING
 
 from kss.cli import options, replay_options
@@ -49,7 +48,4 @@ def command(
         return replay_view(result)
 
     warn(result.notes)
-    if output is options.Format.JSON:
-        sys.stdout.writelines(result.json_pieces())
-    else:
-        emit(result, output, view)
+    emit(result, output, view)

@@ -23,14 +23,14 @@ def idle_devices(gpu_free: tuple[int, ...], each: int) -> Sequence[tuple[int, ..
 
 def tightest_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:
     """The fullest devices that fit, lowest index first on ties. Too few, if the pod does not fit."""
-    request = pod.gpu.on(node.gpu)
-    return _tightest(node.gpu_free, request.devices, request.milli)
-
-
-@lru_cache(maxsize=2**13)
-def _tightest(gpu_free: tuple[int, ...], wanted: int, milli: int) -> tuple[int, ...]:
-    fitting = [index for index, free in enumerate(gpu_free) if free >= milli]
-    return tuple(sorted(sorted(fitting, key=gpu_free.__getitem__)[:wanted]))
+    wanted, milli, gpu_free = pod.gpu.devices, pod.gpu.on(node.gpu).milli, node.gpu_free
+    # Nearly every pod wants one device, which needs no sorting.
+    if wanted == 1 and milli == WHOLE_GPU:
+        return (gpu_free.index(WHOLE_GPU),) if node.idle_gpus else ()
+    if wanted == 1:
+        rooms = [free for free in gpu_free if free >= milli]
+        return (gpu_free.index(min(rooms)),) if rooms else ()
+    return tuple(sorted(sorted(fitting_devices(pod, node), key=gpu_free.__getitem__)[:wanted]))
 
 
 def devices_suit(pod: Pod, node: NodeInfo, devices: Sequence[int]) -> bool:

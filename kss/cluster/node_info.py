@@ -1,8 +1,7 @@
 """Snapshots of a node with what runs on it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import FrozenInstanceError, dataclass
-from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from kss.objects.cards import Share
@@ -71,18 +70,18 @@ class _Occupants:
         while base.before is not None:
             moves.append(base)
             base = base.before
-        placements = list(base.placements)
+        by_identity = dict(zip(map(id, base.placements), base.placements, strict=True))
         requested = dict(base.requested) if with_requests and base.requested is not None else None
         for move in reversed(moves):
-            if move.count > 0:
-                placements += move.moved
-            else:
-                for gone in move.moved:
-                    placements = [each for each in placements if each is not gone]
+            for placement in move.moved:
+                if move.count > 0:
+                    by_identity[id(placement)] = placement
+                else:
+                    del by_identity[id(placement)]
             if requested is not None:
-                _add_requests(requested, move.moved[0].pod, move.count)
+                _add_requests(requested, placement.pod, move.count)
         self.before, self.moved, self.noted_moves = None, (), 0
-        self.placements, self.requested = tuple(placements), requested
+        self.placements, self.requested = tuple(by_identity.values()), requested
 
 
 def _add_requests(requested: dict[str, int], pod: Pod, count: int) -> None:
@@ -150,6 +149,8 @@ class NodeInfo(_NodeFields):
         return [placement.pod for placement in self.placements]
 
     def free(self, resource: str) -> int:
+        if resource in (CPU, MEMORY):
+            return self.free_cpu if resource == CPU else self.free_memory
         return self.node.allocatable.get(resource, 0) - self.requested.get(resource, 0)
 
     def __repr__(self) -> str:
@@ -210,13 +211,11 @@ def _cards_under(placements: tuple[Placement, ...], cards: int) -> _Devices:
             if share.card < cards and (share.grant is None or share.grant not in counted):
                 counted.add(share.grant)
                 balances[share.card] -= share.milli
-    return _devices_less(tuple(balances), (), 0)
+    return _devices_less(balances, (), 0)
 
 
-@lru_cache(maxsize=2**14)
-def _devices_less(balances: tuple[int, ...], gpus: tuple[int, ...], milli: int) -> _Devices:
-    """Remembered, because the nodes of a cluster pass through the same few states."""
-    after = list(balances)
+def _devices_less(balances: Sequence[int], gpus: tuple[int, ...], milli: int) -> _Devices:
+    after = [*balances]
     for index in gpus:
         if index < len(after):
             after[index] -= milli

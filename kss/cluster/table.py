@@ -60,8 +60,9 @@ class NodeTable:
         self.present: Mask = np.zeros(size, np.bool_)
         self.allocatable = _Columns(size)
         self.free = _Columns(size)
-        self.scoring_requested = _Columns(size)
-        """CPU and memory as scorers count them, with stand-ins for missing requests."""
+        self.stand_ins = _Columns(size)
+        """The CPU and memory that scorers count besides the requests, for containers that ask for none."""
+        self.has_stand_ins = False
         self.free_gpu_milli: Ints = np.zeros(size, np.int64)
         self.generation: Ints = np.zeros(size, np.int64)
         """Takes a number never used before whenever a row changes, even by a rollback."""
@@ -91,13 +92,13 @@ class NodeTable:
         self.free_gpu_milli = _padded(self.free_gpu_milli, size)
         self.generation = _padded(self.generation, size)
         self.node_generation = _padded(self.node_generation, size)
-        for columns in (self.allocatable, self.free, self.scoring_requested):
+        for columns in (self.allocatable, self.free, self.stand_ins):
             columns.grow(size)
         self._open_cells()
 
     def write_node(self, row: int, info: NodeInfo | None) -> None:
         """Record that a node was added, edited or removed."""
-        for column in (*self.allocatable.values(), *self.free.values()):
+        for column in (*self.allocatable.values(), *self.free.values(), self.free_gpu_milli):
             column[row] = 0
         self.present[row] = info is not None
         self.version = self.node_version = self.generation[row] = self.node_generation[row] = self.version + 1
@@ -106,47 +107,45 @@ class NodeTable:
             for resource in (*info.node.allocatable, *info.requested):
                 self.allocatable[resource][row] = info.node.allocatable.get(resource, 0)
                 self.free[resource][row] = info.free(resource)
-        self._write_devices(row, info)
+            self.free_gpu_milli[row], self.idle_gpus[row] = info.free_gpu_milli, info.idle_gpus
+            self.roomiest_gpu[row] = max(info.gpu_free, default=0)
 
     def write_pods(self, info: NodeInfo, pod: Pod, count: int) -> None:
         """Record that some pods like this one came, or went if `count` is negative, leaving the node as `info`."""
-        row, plan = info.row, self._cell_plans.get(pod.spec) or self._plan_cells(pod.spec)
-        for cells, amount in plan:
+        row = info.row
+        cpu, memory, gpu_milli, idle, roomiest, generation = self._usual_cells
+        cpu[row], memory[row] = info.free_cpu, info.free_memory
+        for cells, amount in self._cell_plans.get(pod.spec) or self._plan_cells(pod.spec):
             cells[row] += count * amount
-        if pod.gpu.devices or info.gpu.cards:
-            self._write_devices(row, info)
-        self._generation_cells[row] = self.version = self.version + 1
+        if info.gpu_free:
+            gpu_milli[row], idle[row] = info.free_gpu_milli, info.idle_gpus
+            roomiest[row] = WHOLE_GPU if info.idle_gpus else max(info.gpu_free)
+        generation[row] = self.version = self.version + 1
         self._recent.append(row)
 
     def _plan_cells(self, spec: PodSpec) -> list[tuple[memoryview, int]]:
-        """The columns that a pod changes, each with what it adds."""
+        """The other columns that a pod changes, each with what it adds."""
         if len(self._cell_plans) > _MOST_CELL_PLANS:
             self._cell_plans.clear()
-        plan = [(self.free_cells[resource], -amount) for resource, amount in ((PODS, 1), *spec.requests.items())]
-        plan += [(self.scoring_cells[resource], spec.scoring_requests[resource]) for resource in (CPU, MEMORY)]
+        others = [each for each in spec.requests.items() if each[0] not in (CPU, MEMORY)]
+        plan = [(self.free_cells[resource], -amount) for resource, amount in ((PODS, 1), *others)]
+        for resource in (CPU, MEMORY):
+            if stand_in := spec.scoring_requests[resource] - spec.requests.get(resource, 0):
+                plan.append((self.stand_ins[resource].data, stand_in))
+                self.has_stand_ins = True
         return self._cell_plans.setdefault(spec, plan)
 
     def _open_cells(self) -> None:
-        places = [
-            (each, name) for each in (self.scoring_requested, self.allocatable, self.free) for name in (CPU, MEMORY)
-        ]
+        places = [(each, name) for each in (self.allocatable, self.free, self.stand_ins) for name in (CPU, MEMORY)]
         self.cpu_and_memory = np.array([columns[name] for columns, name in places])
         """Those six columns are the rows of this, so that scorers can read them in one step."""
         for (columns, name), column in zip(places, self.cpu_and_memory, strict=True):
             columns[name] = column
         self.idle_gpus, self.roomiest_gpu = self.free[IDLE_GPUS], self.free[ROOMIEST_GPU]
-        self.free_cells, self.scoring_cells = _Cells(self.free), _Cells(self.scoring_requested)
-        self._device_cells = self.free_gpu_milli.data, self.idle_gpus.data, self.roomiest_gpu.data
+        self.free_cells = _Cells(self.free)
+        usual = self.free[CPU], self.free[MEMORY], self.free_gpu_milli, self.idle_gpus, self.roomiest_gpu
+        self._usual_cells = tuple(column.data for column in (*usual, self.generation))
         self._cell_plans: dict[PodSpec, list[tuple[memoryview, int]]] = {}
-        self._generation_cells = self.generation.data
-
-    def _write_devices(self, row: int, info: NodeInfo | None) -> None:
-        free_milli, idle, roomiest = self._device_cells
-        if info is None or not info.free_gpu_milli:
-            free_milli[row] = idle[row] = roomiest[row] = 0
-        else:
-            free_milli[row], idle[row] = info.free_gpu_milli, info.idle_gpus
-            roomiest[row] = WHOLE_GPU if info.idle_gpus else max(info.gpu_free)
 
 
 def _padded(column: Ints, size: int) -> Ints:
@@ -174,16 +173,16 @@ class NodeBatch:
 
     def scoring_requested(self, resource: str) -> Ints:
         """As `requested`, but counting 100m CPU and 200Mi for a container that asks for none."""
-        if resource in (CPU, MEMORY):
-            return self._table.scoring_requested[resource].take(self.rows)
-        return self.requested(resource)
+        requested = self.requested(resource)
+        return requested + self._table.stand_ins[resource].take(self.rows) if resource in (CPU, MEMORY) else requested
 
     def stacked(self, resources: tuple[str, ...], *, for_scoring: bool = False) -> tuple[Ints, Ints]:
         """`requested` or `scoring_requested`, and `allocatable`, with a row for each resource."""
         if resources == (CPU, MEMORY):
-            block = self._table.cpu_and_memory
-            both = (block[:4] if for_scoring else block[2:]).take(self.rows, axis=1)
-            return (both[:2], both[2:]) if for_scoring else (both[:2] - both[2:], both[:2])
+            with_stand_ins = for_scoring and self._table.has_stand_ins
+            block = self._table.cpu_and_memory[: 6 if with_stand_ins else 4].take(self.rows, axis=1)
+            sizes = block[:2]
+            return sizes - block[2:4] + block[4:] if with_stand_ins else sizes - block[2:], sizes
         columns = (self.scoring_requested if for_scoring else self.requested, self.allocatable)
         requested, allocatable = (
             np.array(list(map(each, resources)), np.int64).reshape(len(resources), len(self)) for each in columns

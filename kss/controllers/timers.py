@@ -6,7 +6,7 @@ from functools import partial
 
 from kss.cluster.clock import Clock, Timer
 from kss.scheduler.blame import blame
-from kss.scheduler.scheduler import PASS_ORDER
+from kss.scheduler.lifecycle import PASS_ORDER
 
 AFTER_SCHEDULING = PASS_ORDER + 1
 

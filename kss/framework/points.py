@@ -53,7 +53,7 @@ class GroupPlugin(Plugin, ABC):
 
     @abstractmethod
     def schedule_groups(self) -> None:
-        """Called at each instant when something changed, and again for as long as it commits an attempt."""
+        """Called when something changed while a pod is pending, and again for as long as it commits an attempt."""
 
 
 class PreFilterPlugin(Plugin, ABC):

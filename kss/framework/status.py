@@ -60,3 +60,8 @@ class Status(NamedTuple):
 
 SUCCESS = Status(Code.SUCCESS)
 SKIP = Status(Code.SKIP)
+
+
+def nothing_to_do(*_: object, **__: object) -> Status:
+    """Stands for a plugin's method that upstream needs and kss does not. The scheduler spares itself the call."""
+    return SUCCESS

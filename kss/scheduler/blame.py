@@ -2,12 +2,16 @@
 
 import linecache
 import traceback
-from typing import NoReturn
+from collections.abc import Callable
+from typing import NoReturn, ParamSpec, TypeVar
 
 from kss.errors import KssError, PluginError
 from kss.framework.plugin import Plugin
 from kss.framework.status import Status
 from kss.objects.pod import Pod
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def blame(error: Exception) -> NoReturn:
@@ -26,6 +30,16 @@ def blame(error: Exception) -> NoReturn:
         f"{file}:{line}: plugin {plugin.name} failed in {entry.f_code.co_name}{subject}: "
         f"{type(error).__name__}: {error}\n    {linecache.getline(file, line).strip()}"
     ) from error
+
+
+def blaming(function: Callable[P, T]) -> Callable[P, T]:
+    def call(*arguments: P.args, **keywords: P.kwargs) -> T:
+        try:
+            return function(*arguments, **keywords)
+        except Exception as error:
+            blame(error)
+
+    return call
 
 
 def broken_contract(plugin: Plugin, point: str, pod: Pod | None, problem: str) -> PluginError:

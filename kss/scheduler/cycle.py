@@ -139,7 +139,7 @@ class Cycle:
             pods.keep_pending(pod, diagnosis.failure)
             return
         failure, preemption = diagnosis.failure, None
-        if may_preempt := pods.may_preempt(pod):
+        if may_preempt := pod not in pods.non_preempting:
             failure, preemption = self.post_filter(evaluation.state, pod, diagnosis)
         if preemption and preemption.victims:
             # It stays active. Parking it would stop its equivalence class, whose next pod may preempt elsewhere.

@@ -13,14 +13,12 @@ from kss.cluster.table import Ints
 from kss.cluster.topology import Topology
 from kss.framework.cycle_state import CycleState
 from kss.framework.demands import Demands
-from kss.framework.events import Observer
 from kss.framework.features import Features
 from kss.framework.handle import Attempt, Handle
 from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption, Rejection
 from kss.framework.plugin import Plugin
 from kss.framework.points import FilterPlugin, QueuedPod
 from kss.framework.reasons import Reason
-from kss.objects.notes import Notes
 from kss.objects.pod import Pod
 from kss.scheduler.attempt import GroupAttempt, bind_alone
 from kss.scheduler.cache import Cache
@@ -42,13 +40,11 @@ class Run:
     pods: Lifecycle
     cache: Cache
     objects: Store
-    notes: Notes
     features: Features
     random: Random
     pod_mix: PodMix
     timed: bool
-    request_pass: Callable[[], None]
-    shared: dict[object, object] = field(default_factory=dict)
+    shared: dict[object, Any] = field(default_factory=dict)
 
 
 def _topology(handle: Handle) -> Topology:
@@ -60,14 +56,11 @@ class ProfileHandle:
     """Set once the profile's plugins have started."""
 
     def __init__(self, run: Run, config: ProfilePlan, registry: Registry) -> None:
-        self._run, self._pods, self._config = run, run.pods, config
-        self.cluster, self.clock = run.pods.cluster, run.pods.cluster.clock
-        self.objects, self.notes, self.features, self.random = run.objects, run.notes, run.features, run.random
+        self._run, self._config, pods = run, config, run.pods
+        self.cluster, self.clock, self.notes, self.timed = pods.cluster, pods.cluster.clock, pods.notes, run.timed
+        self.objects, self.features, self.random = run.objects, run.features, run.random
+        self.observe, self.invalidate, self.request_pass = pods.observers.add, run.cache.invalidate, pods.request_pass
         self.profile = Profile(config, registry, self)
-
-    @property
-    def timed(self) -> bool:
-        return self._run.timed
 
     @property
     def workload(self) -> PodMix:
@@ -79,21 +72,13 @@ class ProfileHandle:
 
     def shared(self, factory: Callable[[Handle], T]) -> T:
         made = self._run.shared
-        if factory not in made:
-            made[factory] = factory(self)
-        return cast(T, made[factory])
+        return cast(T, made[factory] if factory in made else made.setdefault(factory, factory(self)))
 
     def plugin(self, name: str) -> Plugin:
         return self.profile.plugin(name)
 
     def is_enabled(self, plugin: str, point: str) -> bool:
         return plugin in self._config.plugins[point]
-
-    def invalidate(self, plugin: Plugin) -> None:
-        self._run.cache.invalidate(plugin)
-
-    def observe(self, observer: Observer) -> None:
-        self._pods.observers.add(observer)
 
     def evaluate(self, pod: Pod, among: Ints | None = None) -> Evaluation:
         return self.cycle.evaluate(pod, among)
@@ -107,7 +92,7 @@ class ProfileHandle:
         return partial(filters.check, state, pod) if is_plain else None
 
     def post_filter(self, state: CycleState, pod: Pod, diagnosis: Diagnosis) -> tuple[Failure, Preemption | None]:
-        may_preempt = self._pods.may_preempt(pod)
+        may_preempt = pod not in self._run.pods.non_preempting
         return self.cycle.post_filter(state, pod, diagnosis) if may_preempt else (diagnosis.failure, None)
 
     def equivalence_class(self, pod: Pod) -> Hashable | None:
@@ -135,16 +120,16 @@ class ProfileHandle:
         return self.profile.queue_sort.sort_key(queued)
 
     def new_turn(self, pod: Pod) -> QueuedPod:
-        return self._pods.queue.new_entry(pod)
+        return self._run.pods.queue.new_entry(pod)
 
     def at_turn(self, turn: QueuedPod, callback: Callable[[], None]) -> None:
-        self._pods.queue.call_at_turn(cast(Entry, turn), callback)
+        self._run.pods.queue.call_at_turn(cast(Entry, turn), callback)
 
     def nominated_node(self, pod: Pod) -> str | None:
-        return self._pods.nominations.node_of.get(pod)
+        return self._run.pods.nominations.node_of.get(pod)
 
     def nominated_pods(self, node: str) -> Collection[Pod]:
-        return self._pods.nominations.pods_on.get(node, ())
+        return self._run.pods.nominations.pods_on.get(node, ())
 
     def attempt(self) -> Attempt:
         return GroupAttempt(self.cycle)
@@ -153,23 +138,20 @@ class ProfileHandle:
         return bind_alone(self.cycle, pod)
 
     def keep_pending(self, pod: Pod, reason: Reason | str) -> None:
-        self._pods.keep_pending(pod, reason if isinstance(reason, Reason) else Reason(str(reason)))
-
-    def request_pass(self) -> None:
-        self._run.request_pass()
+        self._run.pods.keep_pending(pod, reason if isinstance(reason, Reason) else Reason(str(reason)))
 
     def activate(self, *pods: Pod) -> None:
         for pod in pods:
-            self._pods.activate(pod)
+            self._run.pods.activate(pod)
 
     def pending_pods(self) -> Collection[Pod]:
-        return self._pods.pending.keys()
+        return self._run.pods.pending.keys()
 
     def waiting_pods(self) -> Collection[Pod]:
-        return list(self._pods.waiting_pods.waiting)
+        return list(self._run.pods.waiting_pods.waiting)
 
     def allow(self, pod: Pod, plugin: Plugin) -> None:
-        self._pods.waiting_pods.allow(pod, plugin.name)
+        self._run.pods.waiting_pods.allow(pod, plugin.name)
 
     def reject(self, pod: Pod, plugin: Plugin, message: str) -> None:
-        self._pods.waiting_pods.reject(pod, plugin.name, message)
+        self._run.pods.waiting_pods.reject(pod, plugin.name, message)

@@ -19,6 +19,9 @@ from kss.scheduler.observers import Observers
 from kss.scheduler.profile import Profile
 from kss.scheduler.queue import RetryPlan, SchedulingQueue
 
+PASS_ORDER = 100
+"""The clock order of a pass, which tries every ready pod: it follows its instant's arrivals and departures."""
+
 _POD_BOUND, _POD_REMOVED = Event.POD_BOUND, Event.POD_REMOVED  # Looking up an enum's member is slow.
 
 
@@ -31,13 +34,13 @@ class Lifecycle:
         cluster: Cluster,
         notes: Notes,
         profile_of: Callable[[Pod], Profile | None],
-        request_pass: Callable[[], None],
-        evicted: Callable[[Pod], None],
+        run_pass: Callable[[], None],
+        evicted: Callable[[Pod], None] | None,
     ) -> None:
-        self.cluster = cluster
+        self.cluster, self.notes = cluster, notes
         self.observers = Observers()
         self.nominations = Nominations()
-        self.waiting_pods = WaitingPods(cluster.clock, request_pass)
+        self.waiting_pods = WaitingPods(cluster.clock, self.request_pass)
         self.pending: dict[Pod, Reason | None] = {}
         self.gated: set[Pod] = set()
         """The pending pods that PreEnqueue has turned away."""
@@ -49,12 +52,16 @@ class Lifecycle:
         self.moves = 0
         """How many bindings and evictions there have been."""
         self.last_move = cluster.clock.now
-        self._notes, self._profile_of, self._request_pass, self._evicted = notes, profile_of, request_pass, evicted
+        self.is_pass_due = False
+        self._profile_of, self._run_pass, self._evicted = profile_of, run_pass, evicted or self.delete
 
-    def may_preempt(self, pod: Pod) -> bool:
-        return pod not in self.non_preempting
+    def request_pass(self) -> None:
+        if not self.is_pass_due:
+            self.is_pass_due = True
+            self.cluster.clock.at(self.cluster.clock.now, self._run_pass, PASS_ORDER)
 
     def why_pending(self, pod: Pod) -> Reason | None:
+        """None for a pod not yet tried."""
         return self.waiting_pods.waiting.get(pod) or self.queue.shared_reason(pod) or self.pending.get(pod)
 
     def offer(self, pod: Pod) -> Profile | None:
@@ -63,7 +70,7 @@ class Lifecycle:
         profile = self._profile_of(pod)
         if profile is None:
             message = f"no profile has the schedulerName {pod.spec.scheduler_name!r}"
-            self._notes.add(f"Some pods stay pending because {message}. Add one, or use --policy.", pod)
+            self.notes.add(f"Some pods stay pending because {message}. Add one, or use --policy.", pod)
             self.keep_pending(pod, Reason(message))
             return None
         if pod.terminating:
@@ -77,7 +84,7 @@ class Lifecycle:
                 return None
         for plugin in profile.groups:
             if plugin.claim(pod):
-                self._request_pass()
+                self.request_pass()
                 return None
         return profile
 
@@ -113,8 +120,7 @@ class Lifecycle:
             plugin.post_bind(evaluation.state, placement.pod, reservation.node)
 
     def announce_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
-        self.moves += 1
-        self.last_move = self.cluster.clock.now
+        self.moves, self.last_move = self.moves + 1, self.cluster.clock.now
         if placement.pod.priority < self.lowest_priority:
             self.lowest_priority = placement.pod.priority
         for tell in self.observers.pod_bound:
@@ -130,7 +136,20 @@ class Lifecycle:
         self.held.discard(pod)
         self.queue.remove(pod)
 
-    def update_pending(self, old: Pod, new: Pod, hold: Reason | None) -> None:
+    def release_waiting(self) -> None:
+        """Free the room of the pods that still wait in Permit, because the run is over."""
+        for pod in list(self.waiting_pods.waiting):
+            self.pending[pod] = self.why_pending(pod)
+            self.withdraw(pod)
+
+    def update(self, old: Pod, new: Pod, *, hold: Reason | None = None) -> None:
+        """Replace a pod with one of the same key, or with itself to hold or release it. A bound one keeps its place."""
+        if old in self.pending:
+            self._update_pending(old, new, hold)
+        elif new is not old:
+            self._update_bound(old, new)
+
+    def _update_pending(self, old: Pod, new: Pod, hold: Reason | None) -> None:
         is_unseen = old in self.held or old in self.gated
         if new is old and hold is None and not is_unseen:
             return
@@ -148,7 +167,7 @@ class Lifecycle:
         self.enqueue(new, hold)
         self.queue.wake(Event.POD_SUBMITTED, None)
 
-    def update_bound(self, old: Pod, new: Pod) -> None:
+    def _update_bound(self, old: Pod, new: Pod) -> None:
         before = self.cluster.remove(old)
         self.cluster.put_back(after := before._replace(pod=new))
         self._rename(old, new)
@@ -158,13 +177,14 @@ class Lifecycle:
         self.queue.wake(_POD_BOUND, self.cluster.node(after.node))
 
     def delete(self, pod: Pod) -> None:
+        """End a pod, bound or pending. One that is already gone is no error."""
         placement = None
         if pod in self.pending:
             self.withdraw(pod)
             del self.pending[pod]
             self._drop_nomination(pod, None)
             if (profile := self._profile_of(pod)) and profile.groups:
-                self._request_pass()
+                self.request_pass()
         elif self.cluster.placement_of(pod):
             placement = self.cluster.remove(pod)
             self.room_freed(placement.node)
@@ -176,7 +196,7 @@ class Lifecycle:
         for tell in self.observers.pod_deleted:
             tell(pod, placement)
 
-    def evict(self, pod: Pod, reason: str, by: Pod | None) -> None:
+    def evict(self, pod: Pod, reason: str, by: Pod | None = None) -> None:
         if reservation := self.waiting_pods.withdraw(pod):
             self._send_back(reservation, Reason(reason))
         else:
@@ -184,8 +204,7 @@ class Lifecycle:
             self.hand_back(pod)
 
     def announce_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
-        self.moves += 1
-        self.last_move = self.cluster.clock.now
+        self.moves, self.last_move = self.moves + 1, self.cluster.clock.now
         for observer in self.observers:
             observer.pod_left(placement)
             observer.pod_evicted(placement, reason, by)
@@ -219,7 +238,8 @@ class Lifecycle:
     def room_freed(self, node: str) -> None:
         if self.queue.awaiting[_POD_REMOVED]:
             self.queue.wake(_POD_REMOVED, self.cluster.node(node))
-        self._request_pass()
+        if self.pending or self.observers.pass_finished:
+            self.request_pass()
 
     def _send_back(self, reservation: Reservation, reason: Reason | None = None) -> None:
         """Return a reserved pod to the queue. Its backoff must pass, or a gang could retry for ever in one instant."""

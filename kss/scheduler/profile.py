@@ -11,7 +11,7 @@ from kss.framework.cycle_state import CycleState
 from kss.framework.device_fit import DeviceFit
 from kss.framework.handle import Handle
 from kss.framework.plugin import Plugin
-from kss.framework.status import Status
+from kss.framework.status import Status, nothing_to_do
 from kss.objects.documents import Source
 from kss.objects.gpu import NVIDIA_GPU
 from kss.objects.pod import Pod
@@ -42,13 +42,13 @@ class Profile:
 
     def start(self) -> None:
         """Create the plugins. Their `setup` may already ask the handle for each other."""
-        self.pre_enqueue: list[points.PreEnqueuePlugin] = self._at("preEnqueue")
+        self.pre_enqueue: list[points.PreEnqueuePlugin] = self._at("preEnqueue", "pre_enqueue")
         self.queue_sort: points.QueueSortPlugin = self._at("queueSort")[0]
         self.groups: list[points.GroupPlugin] = self._at("scheduleGroups")
         self.post_filters: list[points.PostFilterPlugin] = self._at("postFilter")
-        self.reserve: list[points.ReservePlugin] = self._at("reserve")
+        self.reserve: list[points.ReservePlugin] = self._at("reserve", "reserve")
         self.permit: list[points.PermitPlugin] = self._at("permit")
-        self.pre_bind: list[points.PreBindPlugin] = self._at("preBind")
+        self.pre_bind: list[points.PreBindPlugin] = self._at("preBind", "pre_bind")
         self.bind: list[points.BindPlugin] = self._at("bind")
         self.post_bind: list[points.PostBindPlugin] = self._at("postBind")
         self.selectors: list[points.DeviceSelector] = self._at("selectDevices")
@@ -103,8 +103,10 @@ class Profile:
             raise PluginError(f"a subclass of DeviceFit let pod {pod.key} onto {node.name}, whose GPUs have no room.")
         return devices
 
-    def _at(self, point: str) -> list[Any]:
-        return [self.plugin(name) for name in self._config.plugins[point]]
+    def _at(self, point: str, method: str = "") -> list[Any]:
+        """Without the plugins whose `method` has nothing to do."""
+        plugins = [self.plugin(name) for name in self._config.plugins[point]]
+        return [plugin for plugin in plugins if getattr(type(plugin), method, None) is not nothing_to_do]
 
     def _create(self, cls: type[Plugin]) -> Plugin:
         try:

@@ -92,7 +92,8 @@ class SchedulingQueue:
         self._clock = cluster.clock
         self._sort_key = sorter.sort_key
         self._keys_are_fixed = bool(promise(sorter, "_keys_are_fixed", "sort_key"))
-        self._push_active, self._pop_active = promise(sorter, "_heap_moves", "sort_key") or (heappush, heappop)
+        moves: Any = promise(sorter, "_heap_moves", "sort_key") or (heappush, heappop)
+        self._push_active, self._pop_active = moves
         self._initial_backoff, self._longest_backoff = backoff
         self._on_ready = on_ready
         self._counter = itertools.count()

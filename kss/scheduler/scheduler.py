@@ -21,7 +21,7 @@ from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.objects.scheduler_config import DEFAULT_SCHEDULER
-from kss.scheduler.blame import blame
+from kss.scheduler.blame import blame, blaming
 from kss.scheduler.cache import Cache
 from kss.scheduler.cycle import Cycle
 from kss.scheduler.dry_run import DryRun, Fit, dry_run, fit
@@ -33,9 +33,6 @@ from kss.scheduler.queue import SchedulingQueue
 from kss.scheduler.sampling import Sampler
 from kss.scheduler.settings import Settings
 from kss.scheduler.tie_break import TieBreaker, wished_rule
-
-PASS_ORDER = 100
-"""The clock order of a pass, which tries every ready pod: it follows its instant's arrivals and departures."""
 
 _PATIENCE_SECONDS = 1000.0  # Longer than Permit may wait.
 _POD_SUBMITTED = Event.POD_SUBMITTED
@@ -61,56 +58,51 @@ class Scheduler:
         evicted: Callable[[Pod], None] | None = None,
     ) -> None:
         settings = settings or Settings()
-        self.seed = settings.seed or 0
-        self.notes = scenario.notes.copy()
+        self.seed, self.notes = settings.seed or 0, scenario.notes.copy()
         self.objects = Store(scenario.objects, self.object_changed) if objects is None else objects
         self.features = features or settings.features()
-        self.policy = load_policy(settings, self.notes, self.features, has_spread_jobs=_has_spread_jobs(scenario))
+        has_spread_jobs = any(JOB in pod.annotations or JOB_SIZE in pod.annotations for pod in scenario.pods)
+        self.policy = load_policy(settings, self.notes, self.features, has_spread_jobs=has_spread_jobs)
         self.cluster = Cluster(scenario.nodes, clock)
         self.clock = self.cluster.clock
-        self._pass_requested = False
-        self._pods = pods = Lifecycle(
-            self.cluster, self.notes, self.profile_of, self.request_pass, evicted or self.delete
-        )
-        self.observers = pods.observers
-        cache, mix = Cache(self.cluster.table, enabled=settings.cache), pod_mix or PodMix.of(scenario)
-        self._run = Run(
-            pods, cache, self.objects, self.notes, self.features, Random(self.seed), mix, timed, self.request_pass
-        )
+        self._pods = pods = Lifecycle(self.cluster, self.notes, self.profile_of, self._run_pass, evicted)
+        self.observers, self.observe, self.request_pass = pods.observers, pods.observers.add, pods.request_pass
+        self.pending: Collection[Pod] = pods.pending.keys()
+        """The pods that are not bound, oldest first. Those that wait in Permit are among them, and hold room."""
+        self.why_pending, self.is_held = pods.why_pending, pods.held.__contains__
+        self.nominated_node: Callable[[Pod], str | None] = pods.nominations.node_of.get
+        self.delete, self.evict, self.release_waiting = pods.delete, pods.evict, pods.release_waiting
+        self.update = blaming(pods.update)
 
-        self._handles = {
-            each.name: ProfileHandle(self._run, each, self.policy.registry) for each in self.policy.profiles
-        }
+        cache, mix = Cache(self.cluster.table, enabled=settings.cache), pod_mix or PodMix.of(scenario)
+        self._run = Run(pods, cache, self.objects, self.features, Random(self.seed), mix, timed)
+        self._handles = {it.name: ProfileHandle(self._run, it, self.policy.registry) for it in self.policy.profiles}
         self.profiles = {name: handle.profile for name, handle in self._handles.items()}
         self.default_profile = self.profiles.get(DEFAULT_SCHEDULER) or next(iter(self.profiles.values()))
-        self._default_handle = self._handles[self.default_profile.name]
-        self.handle: Handle = self._default_handle
-        try:
-            for profile in self.profiles.values():
-                profile.start()
-            for metric in self.policy.registry.metrics:
-                self.default_profile.plugin(metric)
-        except Exception as error:
-            blame(error)
+        self.handle: Handle = self.default_profile.handle
+        plugins = self._start_plugins()
+        self._group_plugins = [plugin for profile in self.profiles.values() for plugin in profile.groups]
+        backoff = self.policy.config.pod_initial_backoff_seconds, self.policy.config.pod_max_backoff_seconds
+        pods.queue = SchedulingQueue(self.cluster, self.default_profile.queue_sort, backoff, pods.request_pass)
+        self.tie_breaker = TieBreaker(settings.tie_break or wished_rule(plugins), self.cluster, self.seed)
+        sampler = Sampler(self.cluster)
+        for handle in self._handles.values():
+            handle.cycle = Cycle(handle.profile, pods, cache, sampler, self.tie_breaker)
+        self._only_cycle = handle.cycle if len(self._handles) == 1 else None
+
+    @blaming
+    def _start_plugins(self) -> list[Any]:
+        for profile in self.profiles.values():
+            profile.start()
+        for metric in self.policy.registry.metrics:
+            self.default_profile.plugin(metric)
         plugins = [plugin for profile in self.profiles.values() for plugin in profile.plugins.values()]
         for plugin in plugins:
             if isinstance(plugin, Observer):
                 self.observe(plugin)
-        self._group_plugins = [plugin for profile in self.profiles.values() for plugin in profile.groups]
-        backoff = self.policy.config.pod_initial_backoff_seconds, self.policy.config.pod_max_backoff_seconds
-        pods.queue = SchedulingQueue(self.cluster, self.default_profile.queue_sort, backoff, self.request_pass)
-        wished = wished_rule(plugins)
-        self.tie_breaker = TieBreaker(settings.tie_break or wished, self.cluster, self.seed)
-        sampler = Sampler(self.cluster)
-        for handle in self._handles.values():
-            handle.cycle = Cycle(handle.profile, pods, cache, sampler, self.tie_breaker)
+        return plugins
 
     # What there is to see.
-
-    @property
-    def pending(self) -> Collection[Pod]:
-        """The pods that are not bound, oldest first. Those that wait in Permit are among them, and hold room."""
-        return self._pods.pending.keys()
 
     @property
     def workload(self) -> PodMix:
@@ -126,16 +118,6 @@ class Scheduler:
         """Whether any of them has evicted pods wait again, as a batch system does."""
         return any(plugin.resubmits for plugin in self._group_plugins)
 
-    def why_pending(self, pod: Pod) -> Reason | None:
-        """None for a pod not yet tried."""
-        return self._pods.why_pending(pod)
-
-    def is_held(self, pod: Pod) -> bool:
-        return pod in self._pods.held
-
-    def nominated_node(self, pod: Pod) -> str | None:
-        return self._pods.nominations.node_of.get(pod)
-
     def profile_of(self, pod: Pod) -> Profile | None:
         """None if the pod names a scheduler that is not configured."""
         if self.policy.takes_all_pods or not pod.spec.scheduler_name:
@@ -145,13 +127,12 @@ class Scheduler:
     def handle_for(self, pod: Pod) -> Handle:
         return self._cycle_for(pod).profile.handle
 
+    @blaming
     def fit(self, pod: Pod, *, on: str | None = None) -> Fit:
         """Which nodes would take a pod, of all or just `on`. Nothing changes."""
-        try:
-            return fit(self._cycle_for(pod), pod, on)
-        except Exception as error:
-            blame(error)
+        return fit(self._cycle_for(pod), pod, on)
 
+    @blaming
     def dry_run(
         self,
         pod: Pod,
@@ -164,11 +145,8 @@ class Scheduler:
         profile: str | None = None,
     ) -> DryRun:
         """Judge a pod on all nodes or `on` one, perhaps with more nodes or without some bound pods. Nothing changes."""
-        try:
-            cycle = self._cycle_for(pod) if profile is None else self._handles[profile].cycle
-            return dry_run(cycle, pod, on, add_nodes, without, score, preempt)
-        except Exception as error:
-            blame(error)
+        cycle = self._cycle_for(pod) if profile is None else self._handles[profile].cycle
+        return dry_run(cycle, pod, on, add_nodes, without, score, preempt)
 
     def never_fits(self, pod: Pod) -> bool:
         """Whether no node would take the pod even if it were empty."""
@@ -178,18 +156,14 @@ class Scheduler:
         plugins = (plugin for profile in self.profiles.values() for plugin in profile.plugins.values())
         return {key: value for plugin in plugins for key, value in plugin.report().items()}
 
-    def observe(self, observer: Observer) -> None:
-        self.observers.add(observer)
-
     # What happens to the cluster.
 
     def submit(self, pod: Pod, *, hold: Reason | None = None, preempts: bool = True, at_once: bool = False) -> None:
         """Create a pod. One with a `node_name` goes straight onto that node. One with a `hold` waits for `update`."""
         pods = self._pods
         if pod.node_name and pod.node_name not in self.cluster:
-            raise InputError(
-                f"pod {pod.key} is bound to node {pod.node_name!r}, which is not in the input. Add the node."
-            )
+            problem = f"pod {pod.key} is bound to node {pod.node_name!r}, which is not in the input."
+            raise InputError(f"{problem} Add the node.")
         try:
             for tell in self.observers.pod_submitted:
                 tell(pod)
@@ -212,7 +186,7 @@ class Scheduler:
     def try_once(self, pod: Pod) -> Reason | None:
         """Create a pod and give it one cycle now, with no preemption. If it finds no node, delete it and say why."""
         self.submit(pod, at_once=True)
-        if self._pass_requested:
+        if self._pods.is_pass_due:
             self.clock.run(self.clock.now)
         else:
             for tell in self.observers.pass_finished:
@@ -222,23 +196,6 @@ class Scheduler:
         reason = self.why_pending(pod) or NOT_TRIED
         self.delete(pod)
         return reason
-
-    def update(self, old: Pod, new: Pod, *, hold: Reason | None = None) -> None:
-        """Replace a pod with one of the same key, or with itself to hold or release it. A bound one keeps its place."""
-        try:
-            if old in self._pods.pending:
-                self._pods.update_pending(old, new, hold)
-            elif new is not old:
-                self._pods.update_bound(old, new)
-        except Exception as error:
-            blame(error)
-
-    def delete(self, pod: Pod) -> None:
-        """End a pod, bound or pending. One that is already gone is no error."""
-        self._pods.delete(pod)
-
-    def evict(self, pod: Pod, reason: str, by: Pod | None = None) -> None:
-        self._pods.evict(pod, reason, by)
 
     def announce_launch(self, node: Node) -> None:
         for observer in self.observers:
@@ -281,28 +238,17 @@ class Scheduler:
         while self.clock.next_time <= self._pods.last_move + _PATIENCE_SECONDS:
             self.clock.run(self.clock.next_time)
 
-    def release_waiting(self) -> None:
-        """Free the room of the pods that still wait in Permit, because the run is over."""
-        pods = self._pods
-        for pod in list(pods.waiting_pods.waiting):
-            pods.pending[pod] = pods.why_pending(pod)
-            pods.withdraw(pod)
-
-    def request_pass(self) -> None:
-        if not self._pass_requested:
-            self._pass_requested = True
-            self.clock.at(self.clock.now, self._run_pass, PASS_ORDER)
-
     def _run_pass(self) -> None:
+        pods = self._pods
         try:
             self._drain_queue()
             while self._group_plugins:
-                moves = self._pods.moves
+                moves = pods.moves
                 for plugin in self._group_plugins:
                     plugin.schedule_groups()
-                if not self._drain_queue() and self._pods.moves == moves:
+                if not self._drain_queue() and pods.moves == moves:
                     break
-            self._pass_requested = False
+            pods.is_pass_due = False
             for tell in self.observers.pass_finished:
                 tell()
         except Exception as error:
@@ -310,27 +256,21 @@ class Scheduler:
 
     def _drain_queue(self) -> bool:
         """Try pods until none is ready. True if there were any."""
-        pods, worked = self._pods, False
+        pods, decided, worked = self._pods, self._pods.waiting_pods.decided, False
         while True:
-            if pods.waiting_pods.decided:
-                pods.finish_binding(pods.waiting_pods.decided.popleft())
+            if decided:
+                pods.finish_binding(decided.popleft())
             elif entry := pods.queue.pop():
-                self._cycle_for(entry.pod).schedule_one(entry)
+                (self._only_cycle or self._cycle_for(entry.pod)).schedule_one(entry)
             else:
                 return worked
             worked = True
 
     def _cycle_for(self, pod: Pod) -> Cycle:
-        if len(self._handles) == 1:
-            return self._default_handle.cycle
-        return self._handles[(self.profile_of(pod) or self.default_profile).name].cycle
+        return self._only_cycle or self._handles[(self.profile_of(pod) or self.default_profile).name].cycle
 
     def _node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         for observer in self.observers:
             observer.node_changed(old, new)
         self._pods.queue.wake(Event.NODE_CHANGED, new)
         self.request_pass()
-
-
-def _has_spread_jobs(scenario: Scenario) -> bool:
-    return any(JOB in pod.annotations or JOB_SIZE in pod.annotations for pod in scenario.pods)

@@ -33,10 +33,12 @@ def acceptance(pods: Iterable[tuple[GpuRequest, str]], usual: GpuHardware, capac
     """
     states: dict[str, list[str]] = defaultdict(list)
     first_refusals: dict[str, float] = {}
-    arrived = 0
+    arrived, last = 0, None
     for request, state in pods:
-        states[size := size_of(request)].append(state)
-        arrived += request.on(usual).total_milli
+        if request is not last:  # Pods come in runs.
+            last, size, milli = request, size_of(request), request.on(usual).total_milli
+        states[size].append(state)
+        arrived += milli
         if capacity_milli and size not in first_refusals and state in ("clusterFull", "blocked"):
             first_refusals[size] = round(100 * arrived / capacity_milli, 2)
     return [

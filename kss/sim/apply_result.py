@@ -52,12 +52,12 @@ class NodeResult(Record):
 
     @staticmethod
     def of(node: NodeInfo) -> "NodeResult":
-        return NodeResult(
+        return NodeResult.trusted(
             name=node.name,
             pods=len(node.placements),
-            allocated_cpu_milli=node.requested.get(CPU, 0),
+            allocated_cpu_milli=node.node.allocatable.get(CPU, 0) - node.free_cpu,
             capacity_cpu_milli=node.node.allocatable.get(CPU, 0),
-            allocated_memory_bytes=node.requested.get(MEMORY, 0),
+            allocated_memory_bytes=node.node.allocatable.get(MEMORY, 0) - node.free_memory,
             capacity_memory_bytes=node.node.allocatable.get(MEMORY, 0),
             gpu_model=node.gpu.model,
             free_gpu_milli=free_by_card(node),
@@ -119,6 +119,8 @@ class ApplyResult(Result):
     notes: list[Note] = Field(default_factory=list)
     unemulated: list[str] = from_notes()
 
+    _LONG_LISTS = ("pods", "nodes", "workloads")
+
 
 def summarize(
     cluster: Cluster, fragmentation: Fragmentation, pending: int, departed: int, by_size: Sequence[Acceptance] = ()
@@ -130,9 +132,9 @@ def summarize(
         bound_pods=sum(len(node.placements) for node in cluster),
         pending_pods=pending,
         departed_pods=departed,
-        allocated_cpu_milli=sum(node.requested.get(CPU, 0) for node in cluster),
+        allocated_cpu_milli=sum(node.node.allocatable.get(CPU, 0) - node.free_cpu for node in cluster),
         capacity_cpu_milli=sum(node.node.allocatable.get(CPU, 0) for node in cluster),
-        allocated_memory_bytes=sum(node.requested.get(MEMORY, 0) for node in cluster),
+        allocated_memory_bytes=sum(node.node.allocatable.get(MEMORY, 0) - node.free_memory for node in cluster),
         capacity_memory_bytes=sum(node.node.allocatable.get(MEMORY, 0) for node in cluster),
         allocated_gpu_milli=allocated_milli(cluster),
         capacity_gpu_milli=capacity_milli(cluster),

@@ -56,6 +56,8 @@ def held_cards(placement: Placement, cluster: Cluster) -> tuple[tuple[int, ...],
 
     That includes devices shared through a claim, which count for only one pod in the cluster's figures.
     """
+    if not placement.gpus:
+        return (), 0
     hardware = cluster.node(placement.node).gpu
     cards, each = hardware.on_cards(placement.gpus, placement.milli_each)
     milli = (

@@ -115,9 +115,9 @@ class Fill(Observer):
         """End the run."""
         scheduler = self.scheduler
         self.world.finish()
-        pods = list(self._pod_results())
+        pods = list(self._pod_results(offered := self.pods))
         pending = sum(pod.state in PENDING_STATES for pod in pods)
-        states = [(pod.gpu, result.state) for pod, result in zip(self.pods, pods, strict=True)]
+        states = ((pod.gpu, result.state) for pod, result in zip(offered, pods, strict=True))
         capacity = self.cluster.capacity_gpu_milli if self._tried_in_turn else 0
         by_size = acceptance(states, scheduler.workload.usual_hardware, capacity)
         return ApplyResult(
@@ -135,18 +135,18 @@ class Fill(Observer):
         """Whether a pod was evicted and did not come back."""
         return pod in self.evicted and pod not in self.scheduler.pending
 
-    def _pod_results(self) -> Iterator[PodResult]:
+    def _pod_results(self, pods: Iterable[Pod]) -> Iterator[PodResult]:
         demand = demand_on(info.node for info in self.cluster)
-        for pod in self.pods:
+        for pod in pods:
             placement, message = self.cluster.placement_of(pod), None
             gpus, milli = held_cards(placement, self.cluster) if placement else ((), round(demand(pod)))
             state: PodState = "bound"
-            if self.is_gone(pod):
+            if self.evicted and self.is_gone(pod):
                 message, state = self.evicted[pod], "evicted"
             elif placement is None:
                 reason = self.why_unplaced(pod)
                 message, state = str(reason), self._category(pod, reason).value
-            yield PodResult(
+            yield PodResult.trusted(
                 namespace=pod.namespace,
                 name=pod.name,
                 node=placement.node if placement else None,

@@ -1,14 +1,15 @@
 """What the results of all commands share."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from kss.errors import InputError, suggest
-from kss.files import write_text
+from kss.files import writing
 from kss.framework.plugin import TieBreak
 from kss.objects.notes import unemulated_in
 from kss.scheduler.scheduler import Scheduler
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 _ITEMS_IN_A_REPR = 8
 _NOTES_SHOWN = 5
+_ITEMS_PER_PIECE = 2000
 
 
 class Record(BaseModel):
@@ -28,12 +30,29 @@ class Record(BaseModel):
         alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, frozen=True, defer_build=True
     )
 
+    @classmethod
+    def trusted(cls, **fields: Any) -> Self:
+        """Unchecked, from all its fields in order. For long lists: it takes a third of the time and of the memory."""
+        record = cls.__new__(cls)
+        record.__setstate__({"__dict__": fields, **_rest_of_state(cls)})
+        return record
+
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
         """Long lists, and lists of records, are only counted."""
         for name, value in super().__repr_args__():
             is_list = isinstance(value, list | tuple) and value
             is_long = is_list and (len(value) > _ITEMS_IN_A_REPR or not isinstance(value[0], str | int | float))
             yield name, _Counted(len(value)) if is_long else value
+
+
+@cache
+def _rest_of_state(model: type[Record]) -> dict[str, Any]:
+    """What pydantic keeps beside the fields. A record never changes, so all may share it."""
+    return {
+        "__pydantic_fields_set__": set(model.model_fields),
+        "__pydantic_extra__": None,
+        "__pydantic_private__": None,
+    }
 
 
 class _Counted(int):
@@ -48,10 +67,27 @@ class Result(Record):
 
     _EXTRA_TABLES: ClassVar[tuple[str, ...]] = ()
     """Those that `_rows` knows besides the result's own lists."""
+    _LONG_LISTS: ClassVar[tuple[str, ...]] = ()
+    """Those that `json_pieces` cuts up, in the order of the fields."""
 
     def save(self, out: str | Path) -> None:
         """Write `result.json` in a folder."""
-        write_text(Path(out, "result.json"), self.model_dump_json(indent=2) + "\n")
+        with writing(Path(out, "result.json")) as file:
+            file.writelines(self.json_pieces())
+
+    def json_pieces(self) -> Iterator[str]:
+        """The indented JSON, in pieces: for a million pods, the whole text would double the memory needed."""
+        rest = self.model_copy(update={name: [] for name in self._LONG_LISTS}).model_dump_json(indent=2)
+        for name in self._LONG_LISTS:
+            items, opening, closing = getattr(self, name), f'\n  "{name}": [', "\n  ]"
+            head, _, rest = rest.partition(opening)
+            yield head + opening
+            for start in range(0, len(items), _ITEMS_PER_PIECE):
+                some = self.model_copy(update={name: items[start : start + _ITEMS_PER_PIECE]})
+                text = some.model_dump_json(indent=2, include={name})
+                yield "," * bool(start) + text.partition(opening)[2].rpartition(closing)[0]
+            yield "\n  " * bool(items)
+        yield rest + "\n"
 
     def to_frame(self, table: str | None = None) -> "pandas.DataFrame":
         """One of the result's lists, by default the first, as a DataFrame. Columns are named as in the JSON."""

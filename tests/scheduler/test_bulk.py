@@ -87,7 +87,7 @@ def cycles(scheduler):
 
 def books(scheduler):
     table = scheduler.cluster.table
-    columns = [*table.free.values(), *table.scoring_requested.values(), table.free_gpu_milli, table.idle_gpus]
+    columns = [*table.free.values(), *table.stand_ins.values(), table.free_gpu_milli, table.idle_gpus]
     nodes = [(node.gpu_free, node.free_cpu, node.free("pods"), node.pods) for node in scheduler.cluster]
     return nodes, [column.tolist() for column in columns if column.any()], scheduler.cluster.free_gpu_milli
 

@@ -25,7 +25,7 @@ def _log(table: Table) -> JobLog:
         return log
     rows = zip(log.rows, table.optional_numbers("mem_per_pod_GB"), strict=True)
     return replace(
-        log, rows=[row._replace(shape=row.shape._replace(memory_gib=(each or 0) * row.workers)) for row, each in rows]
+        log, rows=[replace(row, shape=row.shape._replace(memory_gib=(each or 0) * row.workers)) for row, each in rows]
     )
 
 

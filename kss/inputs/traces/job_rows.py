@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from kss.inputs import limits
 from kss.inputs.formats import Trace
@@ -15,7 +14,8 @@ NEVER_RAN = -1.0
 """The duration of a job that was cancelled while it waited."""
 
 
-class JobRow(NamedTuple):
+@dataclass(slots=True)
+class JobRow:
     line: int
     name: str
     shape: PodShape

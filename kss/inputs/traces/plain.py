@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import repeat
+from functools import cache
+from itertools import repeat, starmap
 
 from kss.errors import InputError, suggest
 from kss.inputs.dates import holds_dates, read_dates
@@ -52,8 +53,7 @@ def job_log(table: Table) -> JobLog:
         spans = zip(durations, starts, ends, strict=True)
         durations = [run_time(start, end) if given is None else given for given, start, end in spans]
     gpus = gpu_amounts(table, "gpus")
-    shapes = map(
-        PodShape,
+    fields = zip(
         gpus,
         (amount or 0 for amount in table.optional_numbers("cpus")),
         (amount or 0 for amount in _gibibytes(table, "memory_gib")),
@@ -63,7 +63,9 @@ def job_log(table: Table) -> JobLog:
         _texts(table, "tenant"),
         _texts(table, "queue"),
         _labels(table, "node_selector"),
+        strict=True,
     )
+    shapes = starmap(cache(PodShape), fields)
     nodes = table.parsed("ran_on", str.split) if "ran_on" in table else repeat(())
     columns = unique_names(table, "job"), shapes, _workers(table, gpus), submits, durations, starts, nodes
     rows = list(map(JobRow, table.lines, *columns))
@@ -136,6 +138,8 @@ def _read_nodes(tables: list[Table], notes: Notes) -> Trace:
 
 def _workers(table: Table, gpus: Sequence[float]) -> list[int]:
     spread = table.parsed("spread", _flag) if "spread" in table else [False] * len(table)
+    if "workers" not in table and not any(spread):
+        return [1] * len(table)
     rows = zip(table.optional_integers("workers"), gpus, spread, strict=True)
     return [given or (max(int(count), 1) if spreads else 1) for given, count, spreads in rows]
 

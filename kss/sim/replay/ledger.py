@@ -26,16 +26,16 @@ class JobRun:
     """Its first pod, whose priority and tenant it has."""
     index: int
     submitted: float
+    waiting_since: float
     minimum: int = 1
     started: float | None = None
     """When it last stopped waiting."""
     finished: float | None = None
     ever_started: bool = False
-    pending_pods: int = 0
+    pending_pods: int = 1
     running_pods: int = 0
     finished_pods: int = 0
-    waiting_since: float = 0.0
-    is_waiting: bool = False
+    is_waiting: bool = True
 
     @property
     def latency(self) -> float | None:
@@ -54,11 +54,11 @@ class Stint:
     hourly_price: float
     job: JobRun | None
     start: float
+    claims: tuple["ClaimUse", ...] = ()
     end: float = math.inf
     evicted: bool = False
     preempted: bool = False
     """Evicted to make room for another pod."""
-    claims: tuple["ClaimUse", ...] = ()
 
 
 @dataclass(slots=True, eq=False)
@@ -86,7 +86,7 @@ class NodeSpan:
 
 class Ledger(Observer):
     def __init__(self, cluster: Cluster, membership: Membership) -> None:
-        self._membership = membership
+        self._group_of = membership.group_of
         self._cluster = cluster
         self._clock = cluster.clock
         self.runs: list[PodRun] = []
@@ -101,19 +101,35 @@ class Ledger(Observer):
         self._groups: dict[Hashable, JobRun] = {}
 
     def pod_submitted(self, pod: Pod) -> None:
-        job = self._job_for(pod)
-        self.pods[pod] = run = PodRun(pod, job, self._clock.now)
+        now, group = self._clock.now, self._group_of(pod)
+        job = None if group is None else self._groups.get(group.key)
+        if pod.owner and pod.belongs_to_node:
+            job = None
+        elif job:
+            self._add_pending(job)
+        else:
+            job = JobRun(pod, len(self.jobs), now, now)
+            self.jobs.append(job)
+            if group is not None:
+                self._groups[group.key], job.minimum = job, group.minimum
+        self.pods[pod] = run = PodRun(pod, job, now)
         self.runs.append(run)
-        self._count(job, 1, 0)
 
     def pod_bound(self, placement: Placement, evaluation: Evaluation | None) -> None:
-        pod, name, devices, milli_each, _, _, claims = placement
-        run, node = self.pods[pod], self._cluster.node(name).node
-        cards, milli = node.gpu.on_cards(devices, milli_each) if node.gpu.pieces else (devices, milli_each)
+        pod, name, cards, milli, _, _, claims = placement
+        run, node, now = self.pods[pod], self._cluster.node(name).node, self._clock.now
         price = hourly_price(pod, node) if node.hourly_cost else 0.0
-        run.stint = Stint(pod, name, cards, milli, price, run.job, self._clock.now, math.inf, False, False, claims)
-        self.stints.append(run.stint)
-        self._count(run.job, -1, 1)
+        run.stint = stint = Stint(pod, name, cards, milli, price, job := run.job, now, claims)
+        if node.gpu.pieces:
+            stint.gpus, stint.milli_each = node.gpu.on_cards(cards, milli)
+        self.stints.append(stint)
+        if job:
+            job.pending_pods -= 1
+            job.running_pods += 1
+            # Pods that an elastic gang has above its minimum do not hold it up.
+            if job.is_waiting and (not job.pending_pods or job.running_pods + job.finished_pods >= job.minimum):
+                self._end_wait(job)
+                job.started, job.ever_started = now, True
 
     def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
         run = self.pods[placement.pod]
@@ -121,16 +137,26 @@ class Ledger(Observer):
         run.stint.end, run.stint.evicted, run.stint.preempted = self._clock.now, True, by is not None
         run.stint = None
         run.evictions += 1
-        self._count(run.job, 1, -1)
+        if run.job:
+            run.job.running_pods -= 1
+            self._add_pending(run.job)
 
     def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
         run = self.pods[pod]
-        run.finished = self._clock.now
-        if run.stint is None:
-            self._count(run.job, -1, 0)
+        run.finished = now = self._clock.now
+        if run.stint:
+            run.stint.end = now
+        if (job := run.job) is None:
+            return
+        if run.stint:
+            job.running_pods -= 1
+            job.finished_pods += 1
         else:
-            run.stint.end = run.finished
-            self._count(run.job, 0, -1, 1)
+            job.pending_pods -= 1
+            if job.is_waiting and not job.pending_pods:
+                self._end_wait(job)
+        if not (job.pending_pods or job.running_pods):
+            job.finished = now
 
     def pod_updated(self, old: Pod, new: Pod) -> None:
         self._rename(old, new)
@@ -159,33 +185,13 @@ class Ledger(Observer):
         if run.job and run.job.pod is old:
             run.job.pod = new
 
-    def _job_for(self, pod: Pod) -> JobRun | None:
-        if pod.belongs_to_node:
-            return None
-        group = self._membership.group_of(pod)
-        if group is not None and group.key in self._groups:
-            return self._groups[group.key]
-        job = JobRun(pod, len(self.jobs), self._clock.now)
-        self.jobs.append(job)
-        if group is not None:
-            self._groups[group.key], job.minimum = job, group.minimum
-        return job
+    def _add_pending(self, job: JobRun) -> None:
+        job.pending_pods += 1
+        job.finished = None
+        if not job.is_waiting and job.running_pods + job.finished_pods < job.minimum:
+            job.is_waiting, job.waiting_since, job.started = True, self._clock.now, None
 
-    def _count(self, job: JobRun | None, pending: int, running: int, finished: int = 0) -> None:
-        """Add to the job's pending, running and finished pods."""
-        if job is None:
-            return
-        now, was_waiting = self._clock.now, job.is_waiting
-        job.pending_pods += pending
-        job.running_pods += running
-        job.finished_pods += finished
-        # Pods that an elastic gang has above its minimum do not hold it up.
-        job.is_waiting = is_waiting = job.pending_pods > 0 and job.running_pods + job.finished_pods < job.minimum
-        if is_waiting and not was_waiting:
-            job.waiting_since, job.started = now, None
-        elif was_waiting and not is_waiting:
-            if now > job.waiting_since:
-                self.waits.append((job.index, job.waiting_since, now))
-            if running > 0:
-                job.started, job.ever_started = now, True
-        job.finished = None if job.pending_pods or job.running_pods else now
+    def _end_wait(self, job: JobRun) -> None:
+        job.is_waiting = False
+        if self._clock.now > job.waiting_since:
+            self.waits.append((job.index, job.waiting_since, self._clock.now))

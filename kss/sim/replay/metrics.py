@@ -1,15 +1,18 @@
 """A replay's figures, worked out from its ledger."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
 
 from kss.cluster.table import Ints
 from kss.objects.gpu import WHOLE_GPU
-from kss.objects.jobs import tenant_of
+from kss.objects.jobs import TENANT, tenant_of
 from kss.objects.pod import Pod
 from kss.sim.acceptance import size_of, smallest_first
 from kss.sim.devices import with_handovers
@@ -38,22 +41,21 @@ class Metrics:
 
     def __init__(self, ledger: Ledger, cut_at: float | None = None) -> None:
         self._jobs = jobs = ledger.jobs
-        self._submitted = _floats(job.submitted for job in jobs)
-        self._started = _floats(job.started for job in jobs)
-        self._finished = _floats(job.finished for job in jobs)
-        self._pending = np.array([job.is_waiting or (job.pending_pods and not job.running_pods) for job in jobs], bool)
-        self._ever_started = np.array([job.ever_started for job in jobs], np.bool_)
+        # One pass over each list, since fetching the objects from memory takes longer than reading them.
+        self._submitted, self._started, self._finished, waiting, pending, running, ever_started = _columns(
+            jobs, "submitted", "started", "finished", "is_waiting", "pending_pods", "running_pods", "ever_started"
+        )
+        self._pending, self._ever_started = (waiting > 0) | ((pending > 0) & (running == 0)), ever_started > 0
 
         stints = with_handovers(ledger.stints)
         self._stint_job = np.array([stint.job.index if stint.job else _NO_JOB for stint in stints], np.int64)
-        self._stint_start = _floats(stint.start for stint in stints)
-        self._stint_end = _floats(stint.end for stint in stints)
-        self._milli = _floats(len(stint.gpus) * stint.milli_each for stint in stints)
-        self._price = _floats(stint.hourly_price for stint in stints)
-        self._evicted = np.array([stint.evicted for stint in stints], np.bool_)
-        self._preempted = np.array([stint.preempted for stint in stints], np.bool_)
+        self._stint_start, self._stint_end, milli_each, self._price, evicted, preempted, duration = _columns(
+            stints, "start", "end", "milli_each", "hourly_price", "evicted", "preempted", "pod.duration"
+        )
+        self._milli = _floats([len(stint.gpus) for stint in stints]) * milli_each
+        self._evicted, self._preempted = evicted > 0, preempted > 0
         # A service that is moved has served until then; only a job that must start again loses its work.
-        self._lost = self._evicted & np.array([stint.pod.duration is not None for stint in stints], np.bool_)
+        self._lost = self._evicted & ~np.isnan(duration)
 
         wait_job, self._wait_start, self._wait_end = np.array(ledger.waits, np.float64).reshape(-1, 3).T
         self._wait_job = wait_job.astype(np.int64)
@@ -143,11 +145,23 @@ class Metrics:
         )
 
     def _groups(self, key_of: Callable[[Pod], Key]) -> Iterator[tuple[Key, _Rows]]:
-        keys: list[Key] = [key_of(job.pod) for job in self._jobs]
+        examples, kind_of_job = self._kinds
+        keys: list[Key] = list(map(key_of, examples))
         numbers: dict[Key, int] = {key: number for number, key in enumerate(sorted(set(keys)))}
-        group_of_job = np.array([*(numbers[key] for key in keys), _NO_JOB], np.int64)
+        group_of_job = np.append(np.array([numbers[key] for key in keys], np.int64)[kind_of_job], _NO_JOB)
         columns = (group_of_job[:-1], group_of_job[self._stint_job], group_of_job[self._wait_job])
         return zip(numbers, map(_Rows, *(_split(column, len(numbers)) for column in columns)), strict=True)
+
+    @cached_property
+    def _kinds(self) -> tuple[list[Pod], Ints]:
+        """One pod for all the jobs that fall into the same groups, and which of those each job has."""
+        kinds: dict[Hashable, tuple[int, Pod]] = {}
+        numbers = []
+        for job in self._jobs:
+            pod = job.pod
+            key = pod.gpu.devices, pod.gpu.milli, pod.priority, pod.namespace, pod.annotations.get(TENANT)
+            numbers.append((kinds.get(key) or kinds.setdefault(key, (len(kinds), pod)))[0])
+        return [pod for _, pod in kinds.values()], np.array(numbers, np.int64)
 
     def _peak_utilization(self) -> float:
         times = np.union1d(self._allocated.times, self._capacity.times)
@@ -168,6 +182,12 @@ def _floats(values: Iterable[float | None]) -> Floats:
     return np.array(list(values), np.float64)
 
 
+def _columns(items: Sequence[object], *names: str) -> Floats:
+    """A row for each attribute. None becomes NaN."""
+    values = np.fromiter(chain.from_iterable(map(attrgetter(*names), items)), np.float64, len(items) * len(names))
+    return values.reshape(-1, len(names)).T.copy()
+
+
 def _known(values: Floats) -> Floats:
     return values[~np.isnan(values)]
 
@@ -180,7 +200,7 @@ def _split(groups: Ints, count: int) -> list[Ints]:
 
 def _sum(values: Floats) -> float:
     """Exactly rounded, so the same on every processor."""
-    return math.fsum(values.tolist())
+    return math.fsum(values[values != 0].data)
 
 
 def _ratio(part: float, whole: float) -> float:

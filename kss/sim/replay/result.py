@@ -1,14 +1,12 @@
 """What a replay returns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, InstanceOf
 from pydantic.alias_generators import to_camel
 
-from kss.files import writing
 from kss.objects.notes import Note
 from kss.objects.observed import Observed
 from kss.sim.devices import ClaimedDevice
@@ -17,8 +15,6 @@ from kss.sim.replay.hindsight import Hindsight
 from kss.sim.replay.ledger import JobRun, Stint
 from kss.sim.results import Record, Result, RunSettings, from_notes
 from kss.sim.tabular import Row
-
-_PODS_PER_PIECE = 2000
 
 
 class Figures(Record):
@@ -128,28 +124,10 @@ class ReplayResult(Result):
     stints: list[InstanceOf[Stint]] = Field(default_factory=list, exclude=True, repr=False)
 
     _EXTRA_TABLES = ("timeline",)
+    _LONG_LISTS = ("pods", "workloads")
 
     def _rows(self, table: str) -> Sequence[Row]:
         if table != "timeline":
             return super()._rows(table)
         columns = list(map(to_camel, Timeline._fields))
         return [dict(zip(columns, row, strict=True)) for row in zip(*self.timeline, strict=True)]
-
-    def save(self, out: str | Path) -> None:
-        with writing(Path(out, "result.json")) as file:
-            file.writelines(self.json_pieces())
-
-    def json_pieces(self) -> Iterator[str]:
-        """The indented JSON, in pieces: for a million pods, the whole text would double the memory needed."""
-        long_lists = ("pods", "workloads")
-        rest = self.model_copy(update={name: [] for name in long_lists}).model_dump_json(indent=2)
-        for name in long_lists:
-            items, opening, closing = getattr(self, name), f'\n  "{name}": [', "\n  ]"
-            head, _, rest = rest.partition(opening)
-            yield head + opening
-            for start in range(0, len(items), _PODS_PER_PIECE):
-                some = self.model_copy(update={name: items[start : start + _PODS_PER_PIECE]})
-                text = some.model_dump_json(indent=2, include={name})
-                yield "," * bool(start) + text.partition(opening)[2].rpartition(closing)[0]
-            yield "\n  " * bool(items)
-        yield rest + "\n"

@@ -140,19 +140,19 @@ def _check_jobs(pods: Sequence[Pod]) -> None:
     """Refuse now what would otherwise stop the run midway, or leave a job waiting for pods that never come."""
     sizes: dict[tuple[str, str], int] = {}
     for pod in pods:
-        if max(pod.submit_time or 0, pod.duration or 0) > _LONGEST_SECONDS:
+        if (pod.submit_time or 0) > _LONGEST_SECONDS or (pod.duration or 0) > _LONGEST_SECONDS:
             raise InputError(f"pod {pod.key}: its submit time or duration is over 30,000 years. Check the unit.")
         if (job := job_of(pod)) and (size := sizes.setdefault((job.namespace, job.name), job.size)) != job.size:
             raise InputError(f"pod {pod.key}: {JOB_SIZE} is {job.size}, but {size} elsewhere in its job. Correct one.")
 
 
 def _pod_times(ledger: Ledger, scheduler: Scheduler) -> Iterator[PodTimes]:
-    waiting = WaitingJobs(scheduler)
-    for pod in scheduler.pending:
+    waiting, pending = WaitingJobs(scheduler), scheduler.pending
+    for pod in pending:
         waiting.add(pod)
     for run in ledger.runs:
         pod, stint, why, message = run.pod, run.stint, None, None
-        if pod in scheduler.pending:
+        if pod in pending:
             message = waiting.final_message(pod)
             why = waiting.obstacle(pod) or message
         yield PodTimes(
@@ -160,7 +160,7 @@ def _pod_times(ledger: Ledger, scheduler: Scheduler) -> Iterator[PodTimes]:
             pod.name,
             "finished" if run.finished is not None else "running" if stint else "pending",
             stint.node if stint else None,
-            listed_gpus(pod, stint.gpus) if stint else (),
+            () if not stint else listed_gpus(pod, stint.gpus) if pod.gpu.resource else stint.gpus,
             run.submitted,
             stint.start if stint else None,
             run.finished,

@@ -51,6 +51,8 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
     def setup(self) -> None:
         self._requests = cache(self._find_requests)
         self._scores_the_change = self.handle.features.at_least("1.36")
+        names = [each.name for each in self.args.resources or CPU_AND_MEMORY]
+        self._is_default = names == [CPU, MEMORY] and not self._scores_the_change
 
     def pre_signature(self, pod: Pod) -> Hashable:
         return ()
@@ -65,6 +67,11 @@ class NodeResourcesBalancedAllocation(PreScorePlugin, ScorePlugin):
         requests = self._requests(pod.spec)
         if not requests:
             return 0
+        if self._is_default:
+            cpu_left, memory_left = node.free_cpu - pod.cpu, node.free_memory - pod.memory
+            if cpu_left > 0 and memory_left > 0:
+                cpu, memory = node.node.allocatable[CPU], node.node.allocatable[MEMORY]
+                return int((1 - abs((cpu - cpu_left) / cpu - (memory - memory_left) / memory) / 2) * MAX_SCORE)
         after = _balance(node, requests)
         if self._scores_the_change:
             return _HALF + (_HALF + after - _balance(node, [(resource, 0) for resource, _ in requests])) // 2
@@ -95,8 +102,7 @@ def _balance(node: NodeInfo, requests: Iterable[tuple[str, int]]) -> int:
     allocatable, fractions = node.node.allocatable, []
     for resource, amount in requests:
         if size := allocatable.get(resource):
-            free = node.free_cpu if resource == CPU else node.free_memory if resource == MEMORY else node.free(resource)
-            used = size - free + amount
+            used = size - node.free(resource) + amount
             fractions.append(used / size if used < size else 1.0)
     if len(fractions) == 2:
         return int((1 - abs(fractions[0] - fractions[1]) / 2) * MAX_SCORE)

@@ -25,7 +25,7 @@ from kss.framework import (
     Status,
 )
 from kss.framework.outcomes import unavailable_message
-from kss_plugins.kube.statuses import SUCCESS
+from kss.framework.status import nothing_to_do
 from kss_plugins.kube.trials import Trials
 from kss_plugins.kube.victims import NO_VICTIMS, Cost, Trial
 
@@ -71,9 +71,7 @@ class DefaultPreemption(PreEnqueuePlugin, PostFilterPlugin):
     def _priorities(self) -> _Priorities:
         return _Priorities(self.handle.cluster)
 
-    def pre_enqueue(self, pod: Pod) -> Status:
-        """Upstream holds a pod back here while its evictions are under way. Ours take no time."""
-        return SUCCESS
+    pre_enqueue = nothing_to_do  # Upstream holds a pod back while its evictions are under way. Ours take no time.
 
     def post_filter(self, state: CycleState, pod: Pod, diagnosis: Diagnosis) -> Status | Preemption:
         if pod.spec.preemption_policy == "Never":

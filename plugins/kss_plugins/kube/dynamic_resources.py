@@ -26,6 +26,7 @@ from kss.framework import (
     Status,
     scale_to_highest,
 )
+from kss.framework.status import nothing_to_do
 from kss.objects.documents import Document
 from kss_plugins.kube.statuses import SKIP, SUCCESS
 
@@ -161,14 +162,10 @@ class DynamicResources(
     def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
         return scale_to_highest(scores)
 
-    def reserve(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
-        return SUCCESS
+    reserve = pre_bind = nothing_to_do
 
     def unreserve(self, state: CycleState, pod: Pod, node: NodeInfo) -> None:
         pass
-
-    def pre_bind(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
-        return SUCCESS
 
     def explain(self, pod: Pod) -> str | None:
         if not self._has_claims(pod) or (diagnosis := self.handle.evaluate(pod).diagnosis) is None:

@@ -113,16 +113,16 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
         return self._scored(pod.spec)
 
     def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
-        scored, allocatable, with_stand_ins = self._scored(pod.spec), node.node.allocatable, self._table.scoring_cells
-        if self._is_default and (cpu := allocatable.get(CPU)) and (memory := allocatable.get(MEMORY)):
-            cpu_left = cpu - with_stand_ins[CPU][node.row] - scored[0][2]
-            memory_left = memory - with_stand_ins[MEMORY][node.row] - scored[1][2]
-            if cpu_left >= 0 and memory_left >= 0:
-                return (cpu_left * MAX_SCORE // cpu + memory_left * MAX_SCORE // memory) // 2
+        scored, allocatable, table = self._scored(pod.spec), node.node.allocatable, self._table
+        if self._is_default and not table.has_stand_ins:
+            cpu_left, memory_left = node.free_cpu - scored[0][2], node.free_memory - scored[1][2]
+            if cpu_left > 0 and memory_left > 0:
+                return (cpu_left * MAX_SCORE // allocatable[CPU] + memory_left * MAX_SCORE // allocatable[MEMORY]) // 2
         usage = []
         for name, weight, amount in scored:
-            held = with_stand_ins[name][node.row] if name in (CPU, MEMORY) else node.requested.get(name, 0)
-            usage.append((weight, held + amount, allocatable.get(name, 0)))
+            size = allocatable.get(name, 0)
+            stand_in = table.stand_ins[name].item(node.row) if name in (CPU, MEMORY) else 0
+            usage.append((weight, size - node.free(name) + stand_in + amount, size))
         return self.args.scoring_strategy.score_one(usage)
 
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:

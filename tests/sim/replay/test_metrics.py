@@ -68,6 +68,6 @@ def test_missing_prices_are_noted():
 
 @pytest.mark.parametrize("pods", [0, 1, 2, 5])
 def test_json_in_pieces_is_the_whole_json(pods, monkeypatch):
-    monkeypatch.setattr("kss.sim.replay.result._PODS_PER_PIECE", 2)
+    monkeypatch.setattr("kss.sim.results._ITEMS_PER_PIECE", 2)
     result = run([node("n")], [job(f'\n  "pods": [{index}', 0, 1) for index in range(pods)])
     assert "".join(result.json_pieces()) == result.model_dump_json(indent=2) + "\n"

@@ -26,6 +26,7 @@ from kss.framework import (
     ScorePlugin,
     Status,
 )
+from kss.framework.status import nothing_to_do
 from kss_plugins.kube.node_labels import NodeLabels
 from kss_plugins.kube.node_memo import NodeMemo
 from kss_plugins.kube.scoring_strategy import Shape
@@ -185,9 +186,7 @@ class VolumeBinding(
         for claim in state.pop(self.name, ()):
             self.storage.unbind(claim.key)
 
-    def pre_bind(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
-        """Upstream waits here for the volumes. Ours are ready once reserved."""
-        return SUCCESS
+    pre_bind = nothing_to_do  # Upstream waits here for the volumes. Ours are ready once reserved.
 
     def _claims(self, pod: Pod) -> tuple[list[Volume | None], list[Claim]]:
         """The volumes of the pod's bound claims, and the claims that wait for a consumer."""
