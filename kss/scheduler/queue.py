@@ -23,6 +23,8 @@ from kss.framework.reasons import Reason
 from kss.objects.pod import Pod
 from kss.scheduler.hints import promise
 
+_QUICK_TRIES = 6  # After so many, a pod that Permit sent back sits out its backoff even if a plugin activates it.
+
 
 class NodeHint(NamedTuple):
     """For a pod that only a node which has changed can come to fit: quick tests of that node."""
@@ -180,7 +182,7 @@ class SchedulingQueue:
         """Try a pod at once, whatever it waits for."""
         entry = self._entries[pod]
         self._leave_class(entry)
-        entry.backoff_until = 0.0
+        entry.backoff_until, entry.not_before = 0.0, entry.not_before if entry.attempts > _QUICK_TRIES else -math.inf
         self._make_ready(entry)
 
     def retry_all(self) -> None:
