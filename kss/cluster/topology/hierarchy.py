@@ -1,12 +1,14 @@
 """The domains above the nodes, such as zones, blocks and racks, as arrays over the node table's rows."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kss.cluster.node_info import NodeInfo
 from kss.cluster.table import Ints, Mask
+
+Path = tuple[str, ...]
 
 OUTSIDE = -1
 """The domain of a row that holds no node, or a node that lacks the label of some level."""
@@ -17,7 +19,7 @@ class Level(NamedTuple):
 
     label: str
     """Empty for the root, which is the whole cluster."""
-    paths: Sequence[tuple[str, ...]]
+    paths: Sequence[Path]
     """Each domain's label values from the top, so that equal rack names in two zones are two racks."""
     parents: Ints
     """Each domain's number in the level above."""
@@ -47,15 +49,23 @@ class Hierarchy:
             for node in nodes
             if all(label in node.labels for label in labels)
         }
-        self.levels: list[Level] = []
-        above: dict[tuple[str, ...], int] = {(): 0}
-        for depth, label in enumerate(("", *labels)):
-            paths = sorted({path[:depth] for path in full_paths.values()}, key=lambda path: (".".join(path), path))
-            numbers = {path: number for number, path in enumerate(paths)}
-            domain_of = np.full(rows, OUTSIDE, np.int64)
-            domain_of[list(full_paths)] = [numbers[path[:depth]] for path in full_paths.values()]
-            parents = np.array([above[path[:-1]] for path in paths], np.int64)
-            members = domain_of.argsort(kind="stable")[rows - len(full_paths) :]
-            starts = domain_of[members].searchsorted(np.arange(len(paths)))
-            self.levels.append(Level(label, paths, parents, domain_of, members, starts))
-            above = numbers
+        self.levels = levels_over(labels, full_paths, rows, order=lambda path: (".".join(path), path))
+
+
+def levels_over(
+    labels: Sequence[str], full_paths: Mapping[int, Path], rows: int, order: Callable[[Path], Any] | None = None
+) -> list[Level]:
+    """Group rows into domains, from the root down. Domains are numbered by `order`, or else value by value."""
+    levels = []
+    above: dict[Path, int] = {(): 0}
+    for depth, label in enumerate(("", *labels)):
+        paths = sorted({path[:depth] for path in full_paths.values()}, key=order)
+        numbers = {path: number for number, path in enumerate(paths)}
+        domain_of = np.full(rows, OUTSIDE, np.int64)
+        domain_of[list(full_paths)] = [numbers[path[:depth]] for path in full_paths.values()]
+        parents = np.array([above[path[:-1]] for path in paths], np.int64)
+        members = domain_of.argsort(kind="stable")[rows - len(full_paths) :]
+        starts = domain_of[members].searchsorted(np.arange(len(paths)))
+        levels.append(Level(label, paths, parents, domain_of, members, starts))
+        above = numbers
+    return levels

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kss.cluster.topology.hierarchy import levels_over
 from kss.controllers.kueue.workload import Domain, PodSet, TopologyRequest
 from kss.objects.keys import HOSTNAME
 from kss.objects.kueue.queues import ResourceFlavor
@@ -57,10 +57,7 @@ class FlavorTopology:
             for node in members[path]:
                 for resource, amount in node.allocatable.items():
                     self.capacity[resource][leaf] += amount
-        self._starts = [self._first_leaves(depth + 1) for depth in range(len(levels))]
-        self._first_child = [
-            np.searchsorted(below, [*above, len(self.paths)]).tolist() for above, below in pairwise(self._starts)
-        ]
+        _, *self._domains = levels_over(levels, dict(enumerate(self.paths)), len(self.paths))
         self._exclusions: dict[PodSet, tuple[Counts, Counter[str]]] = {}
         self._exclusions_by_rules: dict[object, tuple[Counts, Counter[str]]] = {}
 
@@ -83,7 +80,7 @@ class FlavorTopology:
 
     def roomiest(self, room: Counts, level: str) -> str:
         depth = self.levels.index(level)
-        return self.paths[self._starts[depth].item(self._sums(room, depth).argmax())][depth]
+        return self._domains[depth].paths[int(self._sums(room, depth).argmax())][-1]
 
     def place(self, room: Counts, request: TopologyRequest, pods: int) -> dict[Domain, int]:
         """Choose the domains, for no more pods than `most` allows."""
@@ -97,10 +94,10 @@ class FlavorTopology:
             chosen = (
                 {_tightest(sums, pods): pods} if sums.max() >= pods else _pack(dict(enumerate(sums.tolist())), pods)
             )
-            for depth in range(level, len(self.levels) - 1):
+            for depth in range(level + 1, len(self.levels)):
                 # The children of all chosen domains are pooled, and the whole count is packed again.
-                first, sums = self._first_child[depth], self._sums(room, depth + 1)
-                children = (child for domain in chosen for child in range(first[domain], first[domain + 1]))
+                parents, sums = self._domains[depth].parents, self._sums(room, depth)
+                children = (child for domain in chosen for child in range(*parents.searchsorted((domain, domain + 1))))
                 chosen = _pack({child: sums.item(child) for child in children}, pods)
         return {self.leaves[leaf]: chosen[leaf] for leaf in sorted(chosen)}
 
@@ -133,13 +130,8 @@ class FlavorTopology:
         selected = self.flavor.spec.node_labels.items() <= node.labels.items()
         return selected and not node.unschedulable and all(level in node.labels for level in self.levels)
 
-    def _first_leaves(self, depth: int) -> Counts:
-        paths = self.paths
-        firsts = [leaf for leaf, path in enumerate(paths) if not leaf or path[:depth] != paths[leaf - 1][:depth]]
-        return np.array(firsts, dtype=np.int64)
-
     def _sums(self, room: Counts, level: int) -> Counts:
-        return room if level == len(self.levels) - 1 else np.add.reduceat(room, self._starts[level])
+        return room if level == len(self.levels) - 1 else self._domains[level].totals(room)
 
     def _room_by_resource(self, spec: PodSpec, empty: bool) -> dict[str, Counts]:
         return {
