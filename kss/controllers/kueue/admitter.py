@@ -1,21 +1,20 @@
 """Kueue's scheduler: cycles, one after the other, until nothing more happens in this instant."""
 
+import math
 import sys
-from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
+from kss.cluster.clock import Clock
 from kss.controllers.kueue.assigner import Assigner
 from kss.controllers.kueue.assignment import Scan
 from kss.controllers.kueue.cache import Cache
 from kss.controllers.kueue.ceiling import hopeless_heads
+from kss.controllers.kueue.circles import Circles
 from kss.controllers.kueue.cluster_queue import ClusterQueue
 from kss.controllers.kueue.cycle import Cycle, Entry
 from kss.controllers.kueue.quota import QuotaNode, Usage
 from kss.controllers.kueue.workload import Admission, PodSetAdmission, Workload
-
-_MOST_REPEATS = 8
-"""A workload that preempts the same victim so often in one instant is going in a circle."""
 
 
 class _Resume(NamedTuple):
@@ -25,12 +24,12 @@ class _Resume(NamedTuple):
 
 
 class Admitter:
-    def __init__(self, cache: Cache) -> None:
+    def __init__(self, cache: Cache, clock: Clock) -> None:
         self.cache = cache
+        self._clock = clock
         self.changed: dict[Workload, None] = {}
         """Who was admitted or preempted. Whoever acts on that clears it."""
-        self.circling: dict[Workload, None] = {}
-        """The preemptors that were stopped because they went in a circle."""
+        self.circles = Circles()
         self._last_attempt: dict[Workload, Entry] = {}
         self._resume: dict[Workload, _Resume] = {}
         self._awake: dict[QuotaNode, None] = {}
@@ -38,12 +37,24 @@ class Admitter:
         self._blocked: dict[QuotaNode, None] = {}
         """The trees that came to rest with heads that are still being tried."""
         self._released: dict[QuotaNode, None] = {}
+        """The trees that are due for a retry."""
         self._with_topology = [root for root, queues in cache.trees.items() if any(q.has_topology for q in queues)]
-        self._repeats: Counter[tuple[Workload, Workload]] = Counter()
-        self._cycle = 0
+        self._leaving: dict[Workload, tuple[str, Workload]] = {}
+        """Victims that still hold their quota, with the reason and the preemptor."""
+        self._turns: dict[Workload, Entry] = {}
+        """What the current cycle has yet to carry out. With `blockAdmission` that can take any time."""
+        self._retried: set[QuotaNode] = set()
+        """The trees that were retried meanwhile, so that their heads are not set aside."""
+        self._strict_heads: dict[ClusterQueue, Workload] = {}
+        """Those that a cycle has seen."""
+        self._admissions_left = math.inf
+        self._cycle, self._now = 0, clock.now
 
     def enqueue(self, workload: Workload) -> None:
         queue = self.cache.queues[workload.cluster_queue]
+        if (head := self._strict_heads.get(queue)) and workload.order < head.order:
+            self._last_attempt[head] = self.last_attempt(head)
+            del self._strict_heads[queue]
         queue.pending.add(workload, queue.demand(workload.shape))
         self._awake[queue.root] = None
 
@@ -52,9 +63,13 @@ class Admitter:
         queue.pending.remove(workload)
         self._last_attempt.pop(workload, None)
         self._resume.pop(workload, None)
+        self._turns.pop(workload, None)
+        if self._strict_heads.get(queue) is workload:
+            del self._strict_heads[queue]
         self._awake[queue.root] = None
 
     def release(self, workload: Workload) -> Admission:
+        self._catch_up()
         admission = self.cache.release(workload)
         queue = self.cache.queues[admission.queue]
         self._awake[queue.root] = self._released[queue.root] = None
@@ -83,50 +98,86 @@ class Admitter:
             return self.judge(workload)
         return last
 
-    def settle(self, now: float, *, one_admission: bool = False) -> None:
-        """Run cycles until they come to rest, or only until one admits."""
-        self._repeats.clear()
+    def attempt_as_head(self, workload: Workload) -> Entry | None:
+        """The last of a workload that another has since overtaken in a StrictFIFO queue."""
+        return self._last_attempt.get(workload)
+
+    def settle(self, most_admissions: float = math.inf) -> None:
+        """Run cycles until they come to rest. A cycle stands still before an admission that is one too many."""
+        self._admissions_left = most_admissions
+        self._catch_up()
         seen: set[Hashable] = set()
-        while self._awake or self._released:
-            entries = self._run_cycle(now) if self._awake else []
-            outcomes = {entry.outcome for entry in entries}
-            if one_admission and "admitted" in outcomes:
+        while self._turns or self._awake or self._released:
+            if self._awake and not self._turns:
+                self._begin_cycle()
+            entries = list(self._turns.values())
+            if not self._take_turns():
+                self._evict_victims()
                 return
             # Heads that stay are tried for ever, so rest is a state of the heaps that comes round again.
-            if "admitted" in outcomes or "preempts" in outcomes:
+            if self._has_moved(entries):
                 seen.clear()
             elif entries and (state := self._state(entries)) not in seen:
                 seen.add(state)
             else:
                 seen.clear()
-                self._retry()
+                if self._leaving:
+                    self._evict_victims()
+                else:
+                    self._come_to_rest()
 
-    def _retry(self) -> None:
+    def _has_moved(self, entries: Iterable[Entry]) -> bool:
+        moves = ("admitted",) if self._leaving else ("admitted", "preempts")
+        return any(entry.outcome in moves for entry in entries)
+
+    def _come_to_rest(self) -> None:
         """Kueue takes a second to bring back what was set aside, so freed quota has gone to the heaps first."""
         for root in self._awake if self._with_topology else ():
             self._blocked.pop(root, None)
             if any(queue.has_topology and queue.pending.heap for queue in self.cache.trees[root]):
                 self._blocked[root] = None
-        self._awake, self._released = self._released, {}
-        for root in self._awake:
+        self._awake = {}
+        self._retry()
+
+    def _catch_up(self) -> None:
+        """Retries go on while a cycle stands still."""
+        if self._now != self._clock.now:
+            self._now = self._clock.now
+            self.circles.begin_instant()
+            if self._turns:
+                self._retry()
+
+    def _retry(self) -> None:
+        roots, self._released = self._released, {}
+        self._retried.update(roots)
+        self._awake |= roots
+        for root in roots:
             for queue in self.cache.trees[root]:
                 queue.pending.retry()
 
-    def _run_cycle(self, now: float) -> list[Entry]:
+    def _begin_cycle(self) -> None:
         queues = self._skip_to_a_hopeful_head()
         self._cycle += 1
+        self._retried.clear()
         entries = Cycle(self.cache).run([self._nominate(queue) for queue in queues])
-        for entry in entries:
-            if entry.outcome == "preempts" and self._goes_in_a_circle(entry):
-                entry.outcome, entry.assignment.scan = "inadmissible", {}
+        self._turns = {entry.workload: entry for entry in entries}
+
+    def _take_turns(self) -> bool:
+        """Carry out what the cycle has decided. Returns whether it got to the end."""
+        for entry in list(self._turns.values()):
             if entry.outcome == "admitted":
-                self._admit(entry, now)
-            else:
-                self._requeue(entry)
-        for entry in entries:
+                if not self._admissions_left:
+                    return False
+                self._admit(entry)
+                continue
+            del self._turns[entry.workload]
+            victims = (victim for victim in entry.assignment.victims if victim not in self._leaving)
+            if entry.outcome == "preempts" and not self.circles.allows(entry.workload, victims):
+                entry.outcome, entry.assignment.scan = "inadmissible", {}
+            self._requeue(entry)
             if entry.outcome == "preempts":
-                self._preempt(entry, now)
-        return entries
+                self._preempt(entry)
+        return True
 
     def _skip_to_a_hopeful_head(self) -> list[ClusterQueue]:
         """Pass over the cycles in which every head is sure to fail. Returns the queues whose heads matter next."""
@@ -145,7 +196,9 @@ class Admitter:
         for queue, count in hopeless.items():
             fails = count > (0 if queue.is_strict else cycles)
             unnoticed = rests or (fails and self._fails_unnoticed(queue))
-            if not queue.is_strict:
+            if queue.is_strict:
+                self._strict_heads[queue] = queue.pending.head
+            else:
                 del queue.pending.heap[: cycles + (unnoticed and not rests)]
             if queue.pending.heap and not unnoticed:
                 queues.append(queue)
@@ -164,11 +217,14 @@ class Admitter:
         scan = None if resume is None or outdated else resume.scan
         return Entry(queue, head, Assigner(self.cache, queue, head, scan).assign())
 
-    def _admit(self, entry: Entry, now: float) -> None:
+    def _admit(self, entry: Entry) -> None:
+        self._admissions_left -= 1
         assignment = entry.assignment
         self.dequeue(entry.workload)
+        entry.workload.timed_out = None
+        entry.workload.reorder(sticky=False)
         self.cache.admit(
-            entry.workload, Admission(entry.queue.name, assignment.admitted_pod_sets(), assignment.usage, now)
+            entry.workload, Admission(entry.queue.name, assignment.admitted_pod_sets(), assignment.usage, self._now)
         )
         self.changed[entry.workload] = None
         self._wake_neighbours(entry.queue)
@@ -181,23 +237,26 @@ class Admitter:
                 queue.pending.stick(workload)
         elif entry.assignment.scan:
             self._resume[workload] = _Resume(entry.assignment.scan, self._cycle, queue.releases)
-        elif entry.outcome == "inadmissible" and not queue.is_strict:
+        elif entry.outcome == "inadmissible" and not queue.is_strict and queue.root not in self._retried:
             queue.pending.set_aside(workload)
 
-    def _preempt(self, entry: Entry, now: float) -> None:
+    def _preempt(self, entry: Entry) -> None:
+        """In Kueue, victims hold their quota for some cycles, which ends some circles. Here they do if one looms."""
         for victim, reason in entry.assignment.victims.items():
-            admission = self.release(victim)
-            admission.ended, admission.reason, admission.preemptor = now, reason, entry.workload
-            self.changed[victim] = None
-            self.enqueue(victim)
+            if victim not in self._leaving:
+                self._leaving[victim] = reason, entry.workload
+                entry.workload.victims_taken += 1
+        if not self.circles.is_suspected:
+            self._evict_victims()
 
-    def _goes_in_a_circle(self, entry: Entry) -> bool:
-        pairs = [(entry.workload, victim) for victim in entry.assignment.victims]
-        if any(self._repeats[pair] >= _MOST_REPEATS for pair in pairs):
-            self.circling[entry.workload] = None
-            return True
-        self._repeats.update(pairs)
-        return False
+    def _evict_victims(self) -> None:
+        victims, self._leaving = self._leaving, {}
+        for victim, (reason, preemptor) in victims.items():
+            if victim.admission:
+                self.enqueue(victim)
+                admission = self.release(victim)
+                admission.ended, admission.reason, admission.preemptor = self._now, reason, preemptor
+                self.changed[victim] = None
 
     def _wake_neighbours(self, queue: ClusterQueue) -> None:
         """Trees share no quota, but they do share nodes."""

@@ -1,6 +1,6 @@
 """Kueue as a controller: it holds a job's pods back until the job is admitted, and evicts them when it is preempted."""
 
-from collections import deque
+import math
 from functools import partial
 from typing import cast
 
@@ -35,7 +35,6 @@ class Kueue(Controller):
         self._members: dict[str, Member] = {}
         self._touched: dict[Job, None] = {}
         """The jobs to look at before the next cycle."""
-        self._starting: deque[Job] = deque()
         self._foreign = ForeignPods(self._has_domain)
         self._is_due = self._has_begun = self._objects_changed = self._nodes_changed = False
         self.runner = Runner(api)
@@ -126,7 +125,7 @@ class Kueue(Controller):
         configuration = configuration_of(objects)
         note_objects(self.api.notes, objects)
         self.cache = Cache(objects, configuration, [info.node for info in self.api.cluster])
-        self.admitter = Admitter(self.cache)
+        self.admitter = Admitter(self.cache, self.api.clock)
         self.deadlines.settings = configuration.pods_ready
         self.runner.configure(self.cache)
         shapes = Shapes(configuration.resources, objects, self.api.notes)
@@ -276,7 +275,7 @@ class Kueue(Controller):
         job.is_resized = False
         self._withdraw(job, "OutOfSync")
         job.shape, job.templates, job.local_queue, job.record = shape, templates, queue, None
-        job.timestamp = (self.api.clock.now, job.timestamp[1])
+        job.created, job.timed_out = (self.api.clock.now, job.created[1]), None
         for member, pod in self.runner.pods(job):
             member.position = self.finder.position(job, pod)
 
@@ -300,24 +299,22 @@ class Kueue(Controller):
 
     def _admit_jobs(self) -> None:
         """With `blockAdmission`, each job waits until the pods of those before it are ready."""
-        admitter, one_by_one = self.admitter, bool(self.deadlines.settings.block_admission)
-        while not self.deadlines.block_admission:
-            if self._starting:
-                if (job := self._starting.popleft()).admission and not job.running:
-                    self._start(job)
-                continue
-            admitter.settle(self.api.clock.now, one_admission=one_by_one)
-            if not admitter.changed:
-                break
+        admitter, deadlines = self.admitter, self.deadlines
+        while True:
+            admitter.settle(int(not deadlines.unready) if deadlines.settings.block_admission else math.inf)
             changed, admitter.changed = cast("dict[Job, None]", admitter.changed), {}
+            if not changed:
+                break
             for job in changed:
                 job.is_queued = job.admission is None
                 self._stop(job)
-            self._starting.extend(changed)
-        for preemptor in admitter.circling:
-            message = f"Kueue preempts in a circle for {preemptor.key}, without end. Here, that job waits instead."
+            for job in changed:
+                if job.admission:
+                    self._start(job)
+        for preemptor in admitter.circles.stopped:
+            message = f"Kueue preempts in a circle for {preemptor.key}. Here, that job waits instead."
             self.api.notes.unemulated("PreemptionLoop", message)
-        admitter.circling.clear()
+        admitter.circles.stopped.clear()
 
     def _start(self, job: Job) -> None:
         admission = job.admission

@@ -6,10 +6,15 @@ from functools import partial
 from kss.cluster.clock import Timer
 from kss.controllers.api import CONTROLLER_ORDER, Api
 from kss.controllers.kueue.job import Job
+from kss.controllers.kueue.upkeep import has_finished
 from kss.objects.kueue.configuration import WaitForPodsReady
 
 _MOST_IDLE_TIMEOUTS = 2
 _MOST_AWAITED_REQUEUES = 100
+_CAUSES = {
+    "MaximumExecutionTimeExceeded": "exceeding the maximum execution time",
+    "RequeuingLimitExceeded": "exceeding the maximum number of re-queuing retries",
+}
 
 
 class Deadlines:
@@ -34,8 +39,7 @@ class Deadlines:
         self._await_pods(job, self.settings.timeout)
         if job.max_seconds is not None and self._api.timed:
             spent = sum(each.ended - each.admitted for each in job.history if each.ended is not None)
-            expire = partial(self._deactivate, job, "exceeding the maximum execution time")
-            self._limits[job] = self._after(max(0, job.max_seconds - spent), expire, job)
+            self._limits[job] = self._after(max(0, job.max_seconds - spent), partial(self._expire, job), job)
 
     def stopped(self, job: Job) -> None:
         self.pods_ready(job)
@@ -63,25 +67,31 @@ class Deadlines:
     def _time_out(self, job: Job) -> None:
         strategy = self.settings.requeuing_strategy
         if strategy.backoff_limit_count is not None and job.requeues >= strategy.backoff_limit_count:
-            self._deactivate(job, "exceeding the maximum number of re-queuing retries")
+            self._deactivate(job, "RequeuingLimitExceeded")
             return
-        backoff = min(strategy.backoff_base_seconds * 2 ** min(job.requeues, 62), strategy.backoff_max_seconds)
+        backoff = strategy.backoff_base_seconds
+        if job.requeues:  # Kueue does not cap the first.
+            backoff = min(backoff * 2 ** min(job.requeues, 62), strategy.backoff_max_seconds)
         job.requeues += 1
         job.is_held_back, job.refusal = True, f"Exceeded the PodsReady timeout {job.key}"
         self._idle_timeouts[job] = self._idle_timeouts.get(job, 0) + 1
         self._evict(job, "PodsReadyTimeout")
         if strategy.timestamp == "Eviction":
-            job.timestamp = (self._api.clock.now, 0)
+            job.timed_out = (self._api.clock.now, 0)
             job.reorder(sticky=False)
         self._after(backoff, partial(self._end_backoff, job), job)
+
+    def _expire(self, job: Job) -> None:
+        if not has_finished(job, self._api):
+            self._deactivate(job, "MaximumExecutionTimeExceeded")
 
     def _end_backoff(self, job: Job) -> None:
         job.is_held_back = False
         self._requeue(job)
 
     def _deactivate(self, job: Job, cause: str) -> None:
-        job.is_held_back, job.refusal = True, f"The workload is deactivated due to {cause}"
-        self._evict(job, "Deactivated")
+        job.is_held_back, job.refusal = True, f"The workload is deactivated due to {_CAUSES[cause]}"
+        self._evict(job, f"DeactivatedDueTo{cause}")
 
     def _after(self, delay: float, callback: Callable[[], None], job: Job) -> Timer:
         """Kueue would retry a job that fits on no node for ever, so the run does not wait for every retry."""

@@ -29,6 +29,8 @@ from kss.workloads.index import WorkloadIndex
 from kss.workloads.owners import controller_of, identity
 from kss.workloads.registry import is_workload, workloads_in
 
+_KUBEFLOW_ROLES = {"launcher": 0, "chief": 0, "master": 1, "ps": 2, "worker": 3, "evaluator": 4}
+
 
 class _Unit(NamedTuple):
     """What is admitted as one: an object, one of its replicas, a group of pods, or a pod."""
@@ -95,7 +97,7 @@ class JobFinder:
 
     def describe(self, owner: Document, pod: Pod | None = None) -> tuple[Shape, Sequence[PodSet]]:
         """The shape of an object as it stands, and its own pod sets. One of its pods may spare making an example."""
-        templates, by_replica = self._expander.pod_sets(owner), _queued_as(owner) == "replica"
+        templates, by_replica = self._templates(owner), _queued_as(owner) == "replica"
         metadata, where = ObjectMeta.model_validate(owner.metadata), owner.source.at("metadata")
         least = read_key(metadata.annotations, keys.MIN_PARALLELISM, _positive, where.at("annotations"))
         examples = [
@@ -112,6 +114,15 @@ class JobFinder:
         ]
         usual = next((each.priority for each in examples if each.spec.priority is not None), 0)
         return self.shapes.shape(self._priority(metadata.labels, usual, where.at("labels")), pod_sets), templates
+
+    def _templates(self, owner: Document) -> list[PodSet]:
+        """With Kueue's names, and in the order in which it gives them flavors."""
+        templates = self._expander.pod_sets(owner)
+        if owner.kind == "AppWrapper":
+            return [replace(each, name=f"{owner.name}-{number}") for number, each in enumerate(templates)]
+        if owner.group == "kubeflow.org":
+            templates.sort(key=lambda each: _KUBEFLOW_ROLES.get(each.name, 0))
+        return templates
 
     def _unit_of_owner(self, pod: Pod) -> _Unit | None:
         """The highest owner decides, so that a JobSet's Jobs are not queued a second time."""
@@ -150,14 +161,14 @@ class JobFinder:
         job.identity, job.owner, job.is_loose = unit.identity, unit.owner, bool(loose)
         job.max_seconds = read_key(unit.labels, keys.MAX_EXEC_TIME, _positive, where)
         if record:
-            job.templates = self._expander.pod_sets(unit.owner) if unit.owner else ()
+            job.templates = self._templates(unit.owner) if unit.owner else ()
             self._take_from_record(job, record)
         elif unit.owner:
             job.shape, job.templates = self.describe(unit.owner, pod)
-            job.timestamp = (job.submitted, _created(ObjectMeta.model_validate(unit.owner.metadata)))
+            job.created = (job.submitted, _created(ObjectMeta.model_validate(unit.owner.metadata)))
         else:
             job.shape, job.awaited_pods = Shape(self._priority(unit.labels, pod.priority, where), ()), unit.pods
-            job.timestamp = (job.submitted, math.inf if pod.creation_time is None else pod.creation_time)
+            job.created = (job.submitted, math.inf if pod.creation_time is None else pod.creation_time)
         if unit.owner:
             note_job(self._api.notes, self._api.objects, unit.owner, pod)
         return job
@@ -179,7 +190,7 @@ class JobFinder:
             name = spec.priority_class_ref.name if spec.priority_class_ref else spec.priority_class_name
             priority = self._priority({keys.PRIORITY_CLASS: name}, 0, source.at("spec"))
         job.shape = self.shapes.shape(priority, self.records.pod_sets(record, self.shapes, self._api.notes))
-        job.record, job.timestamp = record, (job.submitted, _created(record.metadata))
+        job.record, job.created = record, (job.submitted, _created(record.metadata))
         job.max_seconds, job.requeues = spec.maximum_execution_time_seconds, record.status.requeue_state.count
         if not spec.active:
             job.is_held_back, job.refusal = True, "The workload is deactivated"

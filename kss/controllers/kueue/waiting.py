@@ -27,7 +27,7 @@ class Waiting(Reason):
         if job.running:
             return f"Kueue admitted {job.name} with fewer pods"
         where = f" to ClusterQueue {job.cluster_queue}" if job.cluster_queue else ""
-        return f"Kueue has not admitted its job{where}: {message(self._kueue, job)}"
+        return f"Kueue has not admitted its job{where}: {_behind_head(self._kueue, job) or message(self._kueue, job)}"
 
 
 def message(kueue: Kueue, job: Job) -> str:
@@ -35,10 +35,17 @@ def message(kueue: Kueue, job: Job) -> str:
         return f"its group lacks {job.awaited_pods} pod(s)"
     if not (job.is_queued or job.admission):
         return job.refusal
-    queue = kueue.cache.queues[job.cluster_queue]
-    if job.is_queued and queue.is_strict and (head := queue.pending.head) is not job:
-        return f"waiting behind {head.key} in a StrictFIFO queue"
+    if behind := _behind_head(kueue, job):
+        last = kueue.admitter.attempt_as_head(job)
+        return (last and last.message()) or behind
     text = kueue.admitter.last_attempt(job).message() if job.is_queued else ""
     if not text and kueue.deadlines.block_admission:
         return "waiting for all admitted workloads to be in PodsReady condition"
     return text or "waiting for the next retry of its queue"
+
+
+def _behind_head(kueue: Kueue, job: Job) -> str:
+    queue = kueue.cache.queues[job.cluster_queue] if job.is_queued else None
+    if queue and queue.is_strict and (head := queue.pending.head) is not job:
+        return f"waiting behind {head.key} in a StrictFIFO queue"
+    return ""

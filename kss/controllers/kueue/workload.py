@@ -92,16 +92,18 @@ class Workload:
     name: str
     local_queue: str
     shape: Shape
-    timestamp: Timestamp
-    """What it is queued by: its creation, or its last eviction for pods that were not ready."""
+    created: Timestamp
     index: int
     """Breaks ties, where Kueue has UIDs."""
     cluster_queue: str = ""
     admission: Admission | None = None
+    timed_out: Timestamp | None = None
+    """When it was evicted for pods that were not ready, if it is queued by that. The next admission clears it."""
     order: Order = field(init=False)
     """Its place among those who wait, first first."""
     victim_order: tuple[int, int] = (0, 0)
     """Its place among those who run: lowest priority first, then the latest admitted."""
+    victims_taken: int = 0
 
     def __post_init__(self) -> None:
         self.reorder(sticky=False)
@@ -109,6 +111,10 @@ class Workload:
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def timestamp(self) -> Timestamp:
+        return self.timed_out or self.created
 
     def reorder(self, *, sticky: bool) -> None:
         self.order = (not sticky, -self.shape.priority, self.timestamp, self.index)

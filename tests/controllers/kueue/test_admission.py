@@ -163,7 +163,11 @@ def test_a_job_that_fits_no_node_is_requeued_with_backoff_and_then_deactivated()
     jobs = [job("stuck", "a", gpus=4), job("next", "a", at=5, seconds=10)]
     result = replay(configuration(waitForPodsReady=waiting), node("small", 2), queue("a", 4), jobs)
     assert spans(result) == {
-        "stuck": [(0, 60, "PodsReadyTimeout"), (90, 150, "PodsReadyTimeout"), (210, 270, "Deactivated")],
+        "stuck": [
+            (0, 60, "PodsReadyTimeout"),
+            (90, 150, "PodsReadyTimeout"),
+            (210, 270, "DeactivatedDueToRequeuingLimitExceeded"),
+        ],
         "next": [(60, 70, "Finished")],
     }
 
@@ -181,9 +185,19 @@ def test_block_admission_waits_for_the_pods_of_others(blocks, start):
     assert starts(result)["next"] == [start]
 
 
+def test_a_job_that_timed_out_is_as_old_as_before_once_it_is_admitted_again():
+    # `young` is created between `old` and its eviction, and would preempt it only if that still counted.
+    waiting = configuration(waitForPodsReady={"timeout": "1m", "requeuingStrategy": {"backoffBaseSeconds": 10}})
+    newer = queue("a", 5, preemption={"withinClusterQueue": "LowerOrNewerEqualPriority"})
+    jobs = [job("filler", "a", seconds=80), job("old", "a", gpus=4, at=1), job("young", "a", 5, at=30)]
+    history = spans(replay(waiting, node("n1", 3), node("n2", 3), newer, jobs))
+    assert history["old"][:2] == [(1, 61, "PodsReadyTimeout"), (71, 131, "PodsReadyTimeout")]
+    assert history["young"][0][0] == 131
+
+
 def test_a_job_is_deactivated_after_its_maximum_execution_time():
     result = replay(queue("a"), job("long", "a", labels={f"{KUEUE}/max-exec-time-seconds": "40"}))
-    assert spans(result) == {"long": [(0, 40, "Deactivated")]}
+    assert spans(result) == {"long": [(0, 40, "DeactivatedDueToMaximumExecutionTimeExceeded")]}
 
 
 def test_a_circle_of_preemptions_is_cut_and_reported():

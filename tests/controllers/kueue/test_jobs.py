@@ -232,3 +232,13 @@ def test_rows_go_to_kais_queues_too(tmp_path):
 
 def test_a_replay_without_queues_has_none_in_its_result():
     assert starts(replay(pod("x", "a"))) == {}
+
+
+def test_the_launcher_gets_its_flavor_before_the_workers_wherever_it_is_written():
+    mpi = workload("kubeflow.org/v2beta1", "MPIJob", mpiReplicaSpecs={"Worker": replicas(2), "Launcher": replicas(1)})
+    flavors = [kueue("ResourceFlavor", name) for name in ("first", "second")]
+    [admission] = replay(flavors, queue("a", resourceGroups=groups(first=2, second=2)), mpi).workloads[0].admissions
+    assert [(each.name, each.flavors[GPU]) for each in admission.pod_sets] == [
+        ("launcher", "first"),
+        ("worker", "second"),
+    ]

@@ -1,6 +1,7 @@
 """Preemption that evens out the shares of what is borrowed. It follows Kueue's `fairPreemptions`."""
 
 from collections.abc import Iterator
+from random import Random
 
 from kss.controllers.kueue.cluster_queue import ClusterQueue
 from kss.controllers.kueue.preemption.trial import Trial
@@ -98,6 +99,9 @@ def _by_share(trial: Trial, candidates: dict[QuotaNode, Workload]) -> Iterator[Q
             yield own
         return
     spent: set[QuotaNode] = set()
+    # Kueue chooses between cohorts of equal share by chance, and so leaves circles that a fixed choice would stay in.
+    seed = trial.preemptor.victims_taken
+    chance = Random(seed) if seed and own.root.height > 1 else None
 
     def may_give(node: QuotaNode) -> bool:
         has_candidates = node in candidates or not isinstance(node, ClusterQueue)
@@ -105,7 +109,7 @@ def _by_share(trial: Trial, candidates: dict[QuotaNode, Workload]) -> Iterator[Q
 
     def rank(node: QuotaNode) -> tuple[object, ...]:
         if not isinstance(node, ClusterQueue):
-            return node.share(), True
+            return node.share(), True, chance.random() if chance else 0
         priority, recency = candidates[node].victim_order
         return node.share(), False, node is not own, -priority, -recency
 
