@@ -2,8 +2,9 @@
 
 import math
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cache
+from graphlib import TopologicalSorter
 from itertools import product
 
 import pytest
@@ -22,11 +23,14 @@ from tests.controllers.kueue.manifests import (
     racks,
     replay,
     spans,
+    starts,
 )
 
 SEEDS = range(14)
 PARENTS = {"a": "left", "b": "left", "c": "right", "d": "top", "left": "top", "right": "top"}
 FLAVORS = ("gpu", "spot")
+CIRCLES = {4, 8, 13, 21}
+"""The seeds below 22 with which the real Kueue preempts in a circle."""
 
 
 def random_quota(draw):
@@ -138,16 +142,31 @@ def test_a_required_topology_is_never_broken(seed):
     assert {len(each) for each in used.values()} == {1}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted(set(SEEDS) - CIRCLES))
 def test_preemption_does_not_cycle(seed):
-    """Where the rules lead round in a circle, the run says so, and ends all the same."""
+    result, victims = outcome(seed), defaultdict(lambda: defaultdict(set))
+    assert result.unemulated == []
+    for workload in result.workloads:
+        for each in workload.admissions:
+            assert each.ended > each.admitted
+            if each.preemptor:
+                victims[each.ended][each.preemptor].add(f"default/{workload.name}")
+    for graph in victims.values():
+        assert list(TopologicalSorter(graph).static_order())  # It raises if there is a cycle.
+
+
+@pytest.mark.parametrize("seed", sorted(CIRCLES))
+def test_where_kueue_preempts_in_a_circle_the_run_says_so_and_ends(seed):
     result = outcome(seed)
-    admissions = [(f"default/{workload.name}", each) for workload in result.workloads for each in workload.admissions]
-    assert all(each.ended is not None and each.ended > each.admitted for _, each in admissions)
-    if result.unemulated != ["PreemptionLoop"]:
-        preemptions = {(each.preemptor, victim, each.ended) for victim, each in admissions if each.preemptor}
-        assert not any((victim, preemptor, time) in preemptions for preemptor, victim, time in preemptions)
-        assert result.unemulated == []
+    assert result.unemulated == ["PreemptionLoop"]
+    assert {each.admissions[-1].reason for each in result.workloads if each.admissions} == {"Finished"}
+
+
+def test_a_circle_is_left_where_kueue_would_leave_it_by_chance():
+    """At 140 s, two cohorts have the same share. While the victim is taken from one of them, it comes straight back."""
+    early = [body for body in history(13)[0] if body["kind"] != "Job" or int(body["metadata"]["name"][1:]) <= 14]
+    result = replay(early)
+    assert (result.unemulated, starts(result)["j14"][0]) == ([], 140)
 
 
 def test_the_histories_hold_every_kind_of_preemption():

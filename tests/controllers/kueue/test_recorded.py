@@ -6,9 +6,11 @@ import json
 import pytest
 
 import kss
+from hack.fidelity.kueue import differences, recorded
+from hack.fidelity.kueue_cases import History
 from kss.inputs.loading import load_with
 from kss.objects.documents import Document, Source
-from tests.controllers.kueue.manifests import KUEUE, job
+from tests.controllers.kueue.manifests import KUEUE, job, scenario
 
 
 def test_every_recorded_history_is_reproduced(shared):
@@ -16,14 +18,38 @@ def test_every_recorded_history_is_reproduced(shared):
     checker = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(checker)
     cases = sorted((shared / "cases" / "kueue").iterdir())
-    differences = {}
+    departures = {}
     for case in cases:
         answer = json.loads(kss.replay(case / "cluster.yaml").model_dump_json(include={"workloads"}))
         expected = json.loads((case / "expected.json").read_text())
         if found := min(checker.differences(expected, answer["workloads"]), default=None):
-            differences[case.name] = found[1]
+            departures[case.name] = found[1]
     assert cases
-    assert differences == {}
+    assert departures == {}
+
+
+ANSWERS = {answer["seed"]: answer for answer in recorded()}
+RARE = {
+    20: "a StrictFIFO head keeps its message when it is overtaken",
+    36: "a cycle stands still until pods are ready",
+    78: "what is released as a cycle goes on is retried after it",
+    1307: "what is released while a cycle stands still is retried at once",
+    157: "a job finishes just as its time is up",
+    419: "the first backoff is not capped",
+    88: "a circle under fair sharing",
+    159: "a circle with partial admission",
+    883: "Kueue overbooks a rack",
+}
+
+
+@pytest.mark.parametrize("seed", [*RARE, *range(1500, 1520)], ids=lambda seed: RARE.get(seed, seed))
+def test_a_random_history_goes_as_in_kueue(seed):
+    assert differences(ANSWERS[seed]) == []
+
+
+@pytest.mark.parametrize("seed", [246, 649, 1030])
+def test_there_is_no_circle_where_victims_that_take_time_to_leave_end_it(seed):
+    assert kss.replay(scenario(History(seed).objects)).unemulated == []
 
 
 @pytest.fixture
