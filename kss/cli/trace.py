@@ -19,7 +19,7 @@ from kss.inputs.traces.generate import generate_trace
 from kss.inputs.traces.mix import built_in_mixes, load_mix
 from kss.own_files import SIGNATURE
 from kss.report.escape import printable
-from kss.report.page import Column, Table
+from kss.report.table import Column, Table
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -7,6 +7,7 @@ order changes decisions, and results no longer equal the published ones.
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from kss.cluster.pod_types import PodType
 from kss.cluster.table import Ints
 
 _MEMO_ENTRIES = 300_000
+_MOST_TABLES = 2048
 _LACKS_GPU = 1
 # Positions in `Causes` when neither fits, only the GPU does, only the CPU does, and both do.
 _GPU, _NO_GPU, _WRONG_MODEL = (0, 2, _LACKS_GPU, _LACKS_GPU), (4, 4, 3, 3), (5, 5, 5, 5)
@@ -51,8 +53,7 @@ class Fragmentation:
         self._levels = np.searchsorted(self._cpu_levels, [kind.cpu for kind in typical])
         self._milli = np.array([kind.milli for kind in typical], np.int64)
         self._devices = np.array([kind.devices for kind in typical], np.int64)
-        self._offsets = 4 * np.arange(len(typical))
-        self._causes: dict[str, Ints] = {}
+        self._tables = lru_cache(_MOST_TABLES)(self._make_tables)
         self._memo: dict[tuple[object, ...], float] = {}
 
     def cpu_floor(self, free_cpu: int) -> int:
@@ -99,24 +100,25 @@ class Fragmentation:
 
     def _buckets(self, level: int, free: Sequence[int], model: str) -> list[float]:
         """In the order of `Causes`. `free` is sorted."""
-        smaller, cpu_fits = np.array([0, *accumulate(free)]), self._levels < level
+        most_if_fit, most_if_usable, cause_if_fit, cause_otherwise = self._tables(level, len(free), model)
         too_small = np.array(free, np.int64).searchsorted(self._milli)
-        gpu_fits = len(free) - too_small >= self._devices
-        causes = self._causes_on(model).take(self._offsets + cpu_fits + cpu_fits + gpu_fits)
-        unusable = np.where(gpu_fits & (causes == _LACKS_GPU), smaller.take(too_small), smaller[-1])
-        sums: list[float] = np.bincount(causes, self._weights * unusable, minlength=len(Causes._fields)).tolist()
+        causes = np.where(too_small <= most_if_fit, cause_if_fit, cause_otherwise)
+        too_small[too_small > most_if_usable] = len(free)
+        unusable = np.array([0, *accumulate(free)], np.float64).take(too_small)
+        sums: list[float] = np.bincount(causes, self._weights * unusable, len(Causes._fields)).tolist()
         return sums
 
-    def _causes_on(self, model: str) -> Ints:
-        """For each type, its cause in each of four cases: whether the CPU fits, and whether the GPU does."""
-        if model not in self._causes:
-            cases = (
-                _NO_GPU
-                if not kind.devices
-                else _WRONG_MODEL
-                if kind.models and model not in kind.models.split("|")
-                else _GPU
-                for kind in self.typical
-            )
-            self._causes[model] = np.array([cause for four in cases for cause in four], np.int64)
-        return self._causes[model]
+    def _make_tables(self, level: int, devices: int, model: str) -> tuple[Ints, Ints, Ints, Ints]:
+        """For each type: how many devices may be too small for its GPU to fit, and for it to use the node at all;
+        and its cause if the GPU fits, and if not.
+        """
+        cases = np.array([_cases(kind, model) for kind in self.typical], np.int64).reshape(-1, 2, 2)
+        otherwise, if_fit = cases[np.arange(len(cases)), (self._levels < level).astype(np.int64)].T.copy()
+        most = devices - self._devices
+        return most, np.where(if_fit == _LACKS_GPU, most, -1), if_fit, otherwise
+
+
+def _cases(kind: PodType, model: str) -> tuple[int, ...]:
+    if not kind.devices:
+        return _NO_GPU
+    return _WRONG_MODEL if kind.models and model not in kind.models.split("|") else _GPU

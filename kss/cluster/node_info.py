@@ -221,5 +221,5 @@ def _devices_less(balances: Sequence[int], gpus: tuple[int, ...], milli: int) ->
             after[index] -= milli
     free = balances = tuple(after)
     if after and min(after) < 0:
-        free = tuple(max(left, 0) for left in after)
+        free = tuple([max(left, 0) for left in after])
     return free, sum(free), free.count(WHOLE_GPU), balances

@@ -7,7 +7,7 @@ from rich.console import RenderableType
 
 from kss.objects.gpu import WHOLE_GPU
 from kss.report.kueue_tables import kueue_blocks
-from kss.report.page import Column, Table, number
+from kss.report.table import Column, Table, number
 from kss.report.terminal import capped, counted, plugin_reports, stacked
 from kss.report.units import PERCENT, size_name
 from kss.report.what_if_view import what_if_blocks

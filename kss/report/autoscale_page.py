@@ -8,7 +8,8 @@ from functools import partial
 from kss.report.autoscale_tables import describe_cost, describe_run, run_tables, verdict
 from kss.report.costs import cost_headlines
 from kss.report.incomplete import qualified
-from kss.report.page import MISSING, Headline, Headlines, Line, LineChart, Page, Section, Text
+from kss.report.page import Headline, Headlines, Line, LineChart, Page, Section, Text
+from kss.report.table import MISSING
 from kss.report.units import HOUR, share
 from kss.serving.results import AutoscaleResult, ServiceResult
 

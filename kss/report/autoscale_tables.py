@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from kss.report.costs import money, unit_cost
-from kss.report.page import Cell, Column, Table, number
+from kss.report.table import Cell, Column, Table, number
 from kss.report.units import COUNT, duration, request_time, share
 from kss.serving.results import AutoscaleResult, AutoscaleSummary, ClassResult, RequestCounts, ServiceResult
 

@@ -6,7 +6,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from kss.inputs import dump_yaml
-from kss.report.page import Cell, Column, Table
+from kss.report.table import Cell, Column, Table
 from kss.report.terminal import stacked
 from kss.report.units import COUNT, PERCENT
 from kss.serving.calibration.result import CalibrationResult, CalibrationRow

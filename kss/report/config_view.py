@@ -6,7 +6,7 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from kss.report.page import Column, Table
+from kss.report.table import Column, Table
 from kss.report.terminal import stacked
 from kss.sim.catalogue import PluginsResult
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from kss.objects.gpu import WHOLE_GPU
-from kss.report.page import Column, Table, number
+from kss.report.table import Column, Table, number
 from kss.report.terminal import capped, counted
 from kss.sim.diff.result import Defragmentation, DiffResult, Owner, Regression, Totals
 from kss.sim.nearest_miss import GPU_MILLI

@@ -8,7 +8,8 @@ from kss.report.escape import markdown_text, printable
 from kss.report.heat_map import MOST_LABELLED_NODES, grouped_gpu_nodes, node_data
 from kss.report.incomplete import incomplete, qualified
 from kss.report.markdown import paragraphs
-from kss.report.page import Block, Page, Section, Table, Text, Widget
+from kss.report.page import Block, Page, Section, Text, Widget
+from kss.report.table import Table
 from kss.report.terminal import capped, counted
 from kss.sim.diff.result import DiffResult, Layout
 

@@ -9,7 +9,7 @@ from kss.objects.gpu import WHOLE_GPU
 from kss.objects.quantity import CPU, MEMORY, PODS, parse_quantity
 from kss.report.escape import printable
 from kss.report.kueue_verdicts import verdict_parts
-from kss.report.page import Column, Table, number
+from kss.report.table import Column, Table, number
 from kss.report.terminal import capped, counted, stacked
 from kss.sim.explain import ExplainResult, NodeVerdict, PodVerdict
 from kss.sim.nearest_miss import GPU_MILLI

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from kss.objects.quantity import MEMORY
-from kss.report.page import Cell, Column, Table, number
+from kss.report.table import Cell, Column, Table, number
 from kss.report.terminal import capped
 from kss.report.units import duration
 from kss.sim.kueue.records import AdmissionRecord, QueueFigures, WorkloadRecord

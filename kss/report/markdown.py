@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from kss.report.escape import markdown_text
-from kss.report.page import BarChart, Block, Headlines, LineChart, Page, Table, Text, Widget
+from kss.report.page import BarChart, Block, Headlines, LineChart, Page, Text, Widget
+from kss.report.table import Table
 
 
 def render_markdown(page: Page) -> str:

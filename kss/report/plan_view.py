@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 
 from kss.objects.keys import REGION, ZONE
-from kss.report.page import Column, Table, number
+from kss.report.table import Column, Table, number
 from kss.report.terminal import capped, counted, stacked
 from kss.sim.plan.losses import NODE
 from kss.sim.plan.result import Copies, NodesNeeded, PlanResult, Resilience

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rich.console import RenderableType
 
-from kss.report.page import Column, Table
+from kss.report.table import Column, Table
 from kss.report.terminal import stacked
 from kss.scheduler.profiling import Cost
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from rich.console import RenderableType
 
 from kss.report.kueue_tables import kueue_blocks
-from kss.report.page import Column, Table, number
+from kss.report.table import Column, Table, number
 from kss.report.terminal import capped, counted, plugin_reports, stacked
 from kss.report.units import GPU_HOURS, PERCENT, duration
 from kss.sim.replay.hindsight import Hindsight

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from kss.experiments.scenarios import ScenarioComparison
 from kss.report.autoscale_tables import cluster_table
 from kss.report.costs import money, unit_cost
-from kss.report.page import Cell, Column, Table
+from kss.report.table import Cell, Column, Table
 from kss.report.terminal import counted
 from kss.report.units import COUNT, request_time, share
 from kss.serving.results import AutoscaleResult, ServiceResult

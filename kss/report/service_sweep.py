@@ -7,7 +7,8 @@ from kss.experiments.sweep.result import ServiceTerms, SweepResult, Verdict
 from kss.report.autoscale_tables import describe_slo
 from kss.report.costs import Point, attainment_against_cost, cost_headlines, money, unit_cost
 from kss.report.incomplete import qualified
-from kss.report.page import Block, Cell, Column, Headline, Headlines, Page, Section, Table, Text, number
+from kss.report.page import Block, Headline, Headlines, Page, Section, Text
+from kss.report.table import Cell, Column, Table, number
 from kss.report.terminal import counted
 from kss.report.units import COUNT, share
 

@@ -15,9 +15,10 @@ from kss.experiments.sweep.estimates import Estimate, estimate
 from kss.experiments.sweep.result import Run, SweepResult
 from kss.experiments.sweep.spec import FigureSpec
 from kss.report.incomplete import qualified
-from kss.report.page import BarChart, Bars, Block, Column, Line, LineChart, Page, Section, Table, Text
+from kss.report.page import BarChart, Bars, Block, Line, LineChart, Page, Section, Text
 from kss.report.service_sweep import service_sweep_page
 from kss.report.sweep_tables import Case, Layout
+from kss.report.table import Column, Table
 from kss.report.units import size_name
 from kss.sim.acceptance import smallest_first
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from kss.experiments.metrics import reported_metrics
 from kss.experiments.sweep.estimates import Estimate
 from kss.experiments.sweep.result import FULL_LOAD, Coordinates, Mean, SweepResult
-from kss.report.page import Column, Table
+from kss.report.table import Column, Table
 from kss.report.terminal import counted
 from kss.report.units import size_name, tie_rules
 from kss.sim.acceptance import smallest_first

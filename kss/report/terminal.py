@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from kss.report.escape import printable
-from kss.report.page import Column, Table
+from kss.report.table import Column, Table
 from kss.report.terminal_table import TerminalTable
 
 _ROWS_SHOWN = 30

@@ -9,7 +9,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from kss.report.escape import printable
-from kss.report.page import Table
+from kss.report.table import Table
 
 _Cells = list[tuple[str, bool]]
 

@@ -10,7 +10,7 @@ from rich.tree import Tree
 
 from kss.objects.gpu import WHOLE_GPU
 from kss.report.escape import printable
-from kss.report.page import Column, Table, number
+from kss.report.table import Column, Table, number
 from kss.report.terminal import counted, stacked
 from kss.sim.topology import Device, TopologyNode, TopologyResult
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kss.report.page import MISSING, number
+from kss.report.table import MISSING, number
 
 HOUR = 3600
 COUNT = number()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import RenderableType
 
 from kss.live.validation.results import Disagreement, ValidateResult, View
-from kss.report.page import Column, Table, number
+from kss.report.table import Column, Table, number
 from kss.report.terminal import counted, stacked
 
 _DISAGREEMENTS_SHOWN = 10

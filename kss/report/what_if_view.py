@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from kss.objects.gpu import WHOLE_GPU, format_indices
-from kss.report.page import Column, Table, number
+from kss.report.table import Column, Table, number
 from kss.report.terminal import capped, counted
 from kss.sim.what_if.records import Descheduling, Findings, GpuState, Inflation
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from kss.cluster.node_info import NodeInfo
 from kss.cluster.state import Cluster
-from kss.cluster.table import Ints, Mask
+from kss.cluster.table import Ints
 from kss.framework.cycle_state import CycleState
 from kss.framework.demands import Demands
 from kss.framework.outcomes import Rejection
@@ -94,19 +94,20 @@ class Verdicts(Column):
     def __init__(self, questions: Sequence[tuple[FilterStage, Hashable]]) -> None:
         self._stage = stage = questions[0][0]
         super().__init__(stage.cluster.table, stage.ignores_pods)
-        self.codes = np.zeros(self._table.size, np.int64)
-        self.passed: Mask = np.zeros(self._table.size, np.bool_)
+        self._codes = np.zeros(self._table.size, np.int64)
+        self._has_rejected = False
 
-    def refreshed(self, pod: Pod) -> "Verdicts":
+    def rejections(self, pod: Pod) -> Ints | None:
+        """None if it has never rejected a node."""
         stage, stale = self._stage, self._catch_up()
         if isinstance(stale, set) and len(stale) <= stage.most_singly:
             for row in stale:
                 node = stage.cluster.infos[row]
-                self.codes[row] = code = 0 if node is None else stage.judge_one(SEALED_STATE, pod, node)
-                self.passed[row] = not code
+                self._codes[row] = code = 0 if node is None else stage.judge_one(SEALED_STATE, pod, node)
+                self._has_rejected |= code > 0
         elif len(stale):
             rows = as_rows(stale)
             if len(rows := rows[self._table.present[rows]]):
-                self.codes[rows] = stage.judge(SEALED_STATE, pod, rows)
-                np.logical_not(self.codes, out=self.passed)
-        return self
+                self._codes[rows] = stage.judge(SEALED_STATE, pod, rows)
+                self._has_rejected = self._has_rejected or bool(np.count_nonzero(self._codes))
+        return self._codes if self._has_rejected else None

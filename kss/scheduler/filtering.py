@@ -15,7 +15,7 @@ from kss.framework.cycle_state import CycleState
 from kss.framework.demands import Demands
 from kss.framework.outcomes import Diagnosis, Rejection
 from kss.objects.pod import Pod
-from kss.scheduler.cache import Cache, any_in, mask_of
+from kss.scheduler.cache import Cache, mask_of
 from kss.scheduler.filter_stage import FilterStage, RejectionCodes, Verdicts
 from kss.scheduler.hints import SEALED_STATE
 
@@ -69,7 +69,8 @@ class _Passing:
 
     def _narrowed(self, mask: Mask, questions: Sequence[Question], pod: Pod) -> Mask:
         for question in questions:
-            mask = mask & self._cache.column(Verdicts, [question]).refreshed(pod).passed
+            if (codes := self._cache.column(Verdicts, [question]).rejections(pod)) is not None:
+                mask = mask & (codes == 0)
         return mask
 
 
@@ -92,6 +93,7 @@ class Filters:
         self.refusal = None if only else rejection
         self._cluster, self._cache, self._codes = cluster, cache, codes
         self._steps: list[tuple[Sequence[Question], _Passing | None]] | None = None
+        self._verdicts: dict[FilterStage, Verdicts] | None = None
         self._fits_as_of = -1
         self._last: tuple[int, Diagnosis] | None = None
 
@@ -119,27 +121,24 @@ class Filters:
         if may_repeat and self._last is not None and self._last[0] == table.version:
             return self._last[1]
         within = table.present if within is None else within
-        first = self._first_rejections(pod, within, asked)
+        first = self._first_rejections(pod, asked) * within
         for row, rejection in refused.items():
             first[row] = self._codes[rejection]
         diagnosis = Diagnosis(first, self._codes.known, int(np.count_nonzero(within)), self.refusal)
         self._last = (table.version, diagnosis) if may_repeat else None
         return diagnosis
 
-    def _first_rejections(self, pod: Pod, within: Mask, asked: dict[FilterStage, Ints]) -> Ints:
-        first = np.zeros(len(within), np.int64)
-        if self.rejection is not None:
-            first[within & ~self._allowed()] = self._codes[self.rejection]
-        undecided = within if self.rejection is None else within & (first == 0)
-        for question in self.questions:
-            codes = asked.get(question[0])
-            if codes is None and self._is_cached(question):
-                codes = self._cache.column(Verdicts, [question]).refreshed(pod).codes
-            if codes is not None and np.count_nonzero(codes):
-                np.copyto(first, codes, where=undecided)
-                if not any_in(undecided := undecided & (codes == 0)):
-                    break
-        return first
+    def _first_rejections(self, pod: Pod, asked: dict[FilterStage, Ints]) -> Ints:
+        if self._verdicts is None:
+            cached = filter(self._is_cached, self.questions)
+            self._verdicts = {question[0]: self._cache.column(Verdicts, [question]) for question in cached}
+        first = None
+        for stage, _ in reversed(self.questions):
+            codes = self._verdicts[stage].rejections(pod) if stage in self._verdicts else asked.get(stage)
+            if codes is not None:
+                first = codes if first is None else np.where(codes, codes, first)
+        first = np.zeros(self._cluster.table.size, np.int64) if first is None else first
+        return first if self.rejection is None else np.where(self._allowed(), first, self._codes[self.rejection])
 
     def check(self, state: CycleState, pod: Pod, node: NodeInfo) -> Rejection | None:
         """One node's first rejection."""

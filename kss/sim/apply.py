@@ -26,7 +26,6 @@ from kss.sim.fill import Fill
 from kss.sim.given import Inputs, Progress, as_scenario
 from kss.sim.results import RunSettings
 from kss.sim.simon_export import check_exports, export_stage
-from kss.sim.snapshot import write_snapshot
 from kss.sim.what_if.options import WhatIf, completed
 from kss.sim.what_if.records import Findings
 
@@ -72,6 +71,8 @@ def apply(
             fill.try_once(pod)
     result = fill.result().model_copy(update={"load": load, "curve": curve, "what_if": findings})
     if out is not None:
+        from kss.sim.snapshot import write_snapshot
+
         write_snapshot(fill, Path(out, "snapshot.yaml"))
         result.save(out)
     return result

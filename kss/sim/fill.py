@@ -120,7 +120,7 @@ class Fill(Observer):
         states = ((pod.gpu, result.state) for pod, result in zip(offered, pods, strict=True))
         capacity = self.cluster.capacity_gpu_milli if self._tried_in_turn else 0
         by_size = acceptance(states, scheduler.workload.usual_hardware, capacity)
-        return ApplyResult(
+        return ApplyResult.model_construct(
             settings=RunSettings.of(scheduler),
             summary=summarize(self.cluster, scheduler.workload.fragmentation, pending, self._departed, by_size),
             pods=pods,

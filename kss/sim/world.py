@@ -14,6 +14,7 @@ from kss.controllers.api import Controller, ControllerT
 from kss.controllers.kubelet import Kubelet
 from kss.controllers.registry import REGISTRY, Registration
 from kss.framework.events import Observer
+from kss.framework.plugin import Plugin
 from kss.objects.documents import Document
 from kss.objects.node import Node
 from kss.objects.pod import Pod
@@ -21,7 +22,6 @@ from kss.objects.scenario import Scenario
 from kss.objects.start_date import start_date
 from kss.scheduler.scheduler import Scheduler
 from kss.scheduler.settings import Settings
-from kss.sim.energy import EnergyMeter
 from kss.sim.gpu_caveats import GpuCaveats
 from kss.sim.interconnect import Interconnect
 from kss.sim.opening import features_of, nodes_at_start, note_unused
@@ -70,10 +70,9 @@ class World:
         self.features = features_of(scenario, settings)
         self.seed = scenario.seed if settings.seed is None else settings.seed
         opening = replace(scenario, nodes=nodes_at_start(scenario)) if self.timed else scenario
-        meters = [EnergyMeter] if self.objects.count("kss.io", "PowerTable") else []
         self.scheduler = scheduler = Scheduler(
             opening,
-            replace(settings, seed=self.seed, plugins=[*settings.plugins, *meters]),
+            replace(settings, seed=self.seed, plugins=[*settings.plugins, *_meters(self.objects)]),
             self.clock,
             objects=self.objects,
             pod_mix=PodMix.of(opening),
@@ -185,6 +184,14 @@ class World:
         in_order = dict.fromkeys((*self._registry, *self._controllers))
         self._lifecycle.consult([self._controllers[each] for each in in_order if each in self._controllers])
         return controller
+
+
+def _meters(objects: Store) -> list[type[Plugin]]:
+    if not objects.count("kss.io", "PowerTable"):
+        return []
+    from kss.sim.energy import EnergyMeter  # Most runs need not wait for its models.
+
+    return [EnergyMeter]
 
 
 class _PodsByKey(dict[str, Pod], Observer):

@@ -3,9 +3,10 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from kss.report.markdown import render_markdown
-from kss.report.page import BarChart, Bars, Column, Line, LineChart, Page, Section, Table, Text, number
+from kss.report.page import BarChart, Bars, Line, LineChart, Page, Section, Text
 from kss.report.palette import Palette
 from kss.report.publish import write_report
+from kss.report.table import Column, Table, number
 from kss.report.terminal_table import TerminalTable
 
 AWKWARD = [

@@ -4,7 +4,7 @@ import kss
 from kss.errors import InputError
 from kss.objects.documents import Document, Source
 from kss.testing import make_node, make_pod, run_plugin
-from kss_plugins.gpu import PWRScore
+from kss_plugins.gpu.pwr_score import PWRScore
 
 
 def table(name="power", **spec):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import cache
 
-from kss.cluster.topology.nvidia_smi import parse_matrix
 from kss.cluster.topology.presets import PRESETS, preset_for, preset_wiring
 from kss.cluster.topology.wiring import Wiring
 from kss.errors import InputError
@@ -46,6 +45,8 @@ def wiring_of(node: Node) -> Wiring | None:
 def read_wiring(text: str, gpu_count: int, speeds_of: str | None = None) -> Wiring:
     """A preset by name, with up to `gpu_count` GPUs; or a pasted matrix, with the link speeds of a preset."""
     if len(text.split()) > 1:
+        from kss.cluster.topology.nvidia_smi import parse_matrix  # Few runs need to wait for its patterns.
+
         return parse_matrix(text, PRESETS[speeds_of].speeds if speeds_of else _ASSUMED_SPEEDS)
     if (name := text.strip()) not in PRESETS:
         raise InputError(f"there is no preset {name!r}. Choose from: {', '.join(PRESETS)}.")

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import repeat, starmap
+from itertools import repeat
+from typing import Any
 
 from kss.errors import InputError, suggest
 from kss.inputs.dates import holds_dates, read_dates
@@ -55,21 +56,26 @@ def job_log(table: Table) -> JobLog:
     gpus = gpu_amounts(table, "gpus")
     fields = zip(
         gpus,
-        (amount or 0 for amount in table.optional_numbers("cpus")),
-        (amount or 0 for amount in _gibibytes(table, "memory_gib")),
+        table.optional_numbers("cpus"),
+        _gibibytes(table, "memory_gib"),
         _texts(table, "gpu_model"),
-        (amount or 0 for amount in _gibibytes(table, "gpu_memory_gib")),
-        (priority or 0 for priority in table.optional_integers("priority", minimum=-(2**31))),
+        _gibibytes(table, "gpu_memory_gib"),
+        table.optional_integers("priority", minimum=-(2**31)),
         _texts(table, "tenant"),
         _texts(table, "queue"),
         _labels(table, "node_selector"),
         strict=True,
     )
-    shapes = starmap(cache(PodShape), fields)
+    shapes = map(cache(_shape), fields)
     nodes = table.parsed("ran_on", str.split) if "ran_on" in table else repeat(())
     columns = unique_names(table, "job"), shapes, _workers(table, gpus), submits, durations, starts, nodes
     rows = list(map(JobRow, table.lines, *columns))
     return JobLog(table.name, rows, dated, observed=has_submit and _has(table, "start_time"))
+
+
+def _shape(cells: tuple[Any, ...]) -> PodShape:
+    amounts: list[Any] = [0 if cell is None else cell for cell in cells]
+    return PodShape(*amounts)
 
 
 def nodes_of(table: Table, notes: Notes) -> list[Node]:

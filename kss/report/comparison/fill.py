@@ -10,7 +10,8 @@ from kss.report.comparison.explorer import explorer_sections
 from kss.report.comparison.parts import Measure
 from kss.report.incomplete import qualified
 from kss.report.kueue_section import queue_section
-from kss.report.page import BarChart, Bars, Block, Chart, Column, Line, LineChart, Page, Section, Table, number
+from kss.report.page import BarChart, Bars, Block, Chart, Line, LineChart, Page, Section
+from kss.report.table import Column, Table, number
 from kss.report.terminal import counted
 from kss.report.units import PERCENT
 from kss.sim.apply_result import FragmentationCauses

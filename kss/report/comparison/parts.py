@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 from kss.experiments.compare.result import Run
 from kss.objects.notes import Note
-from kss.report.page import Column, Headline, Headlines, Table, Text, number
+from kss.report.page import Headline, Headlines, Text
+from kss.report.table import Column, Table, number
 from kss.report.units import GPU_HOURS, size_name, tie_rules
 from kss.sim.acceptance import smallest_first
 from kss.sim.tabular import numbers_in

@@ -185,7 +185,7 @@ def _floats(values: Iterable[float | None]) -> Floats:
 def _columns(items: Sequence[object], *names: str) -> Floats:
     """A row for each attribute. None becomes NaN."""
     values = np.fromiter(chain.from_iterable(map(attrgetter(*names), items)), np.float64, len(items) * len(names))
-    return values.reshape(-1, len(names)).T.copy()
+    return values.reshape(-1, len(names)).T
 
 
 def _known(values: Floats) -> Floats:

@@ -29,7 +29,7 @@ from kss.sim.replay.hindsight import hindsight
 from kss.sim.replay.ledger import Ledger
 from kss.sim.replay.membership import Membership
 from kss.sim.replay.metrics import Metrics
-from kss.sim.replay.result import PodTimes, ReplayResult, ReplaySettings, Timeline
+from kss.sim.replay.result import PodTimes, ReplayResult, ReplaySettings, Summary, Timeline
 from kss.sim.results import RunSettings
 from kss.sim.submissions import Submissions
 from kss.sim.world import Timing, World
@@ -87,8 +87,7 @@ def play(
             raise InputError("there are no nodes in the input, and none was started. Add a file of nodes with -f.")
     ledger.close()
     cut_short = pace.until is not None and any(job.finished is None for job in ledger.jobs)
-    metrics = Metrics(ledger, scheduler.clock.now if cut_short else None)
-    summary = metrics.summary()
+    summary, timeline, span = _measure(ledger, scheduler.clock.now if cut_short else None)
     add_caveats(ledger, summary, scheduler)
     reports = scheduler.reports() | world.interconnect.report() | timed_use_by_model(ledger, scheduler.clock.now)
     result = ReplayResult(
@@ -96,9 +95,9 @@ def play(
         summary=summary,
         pods=list(_pod_times(ledger, scheduler)),
         hindsight=hindsight(ledger, pace),
-        reports=reports | launched_nodes(world, *metrics.span),
+        reports=reports | launched_nodes(world, *span),
         notes=list(scheduler.notes),
-        timeline=metrics.timeline(),
+        timeline=timeline,
         jobs=ledger.jobs,
         stints=ledger.stints,
         **kueue_fields(world),
@@ -106,6 +105,12 @@ def play(
     if out is not None:
         _write_files(result, Path(out))
     return result
+
+
+def _measure(ledger: Ledger, cut_at: float | None) -> tuple[Summary, Timeline, tuple[float, float]]:
+    """All at once, so that the arrays are freed before each pod's record is made."""
+    metrics = Metrics(ledger, cut_at)
+    return metrics.summary(), metrics.timeline(), metrics.span
 
 
 class _Started(Observer):

@@ -62,11 +62,10 @@ def _descend(
     measure: Fragmentation, cpu_before: int, cpu_after: int, free: tuple[int, ...], model: str, wanted: int, milli: int
 ) -> tuple[int, Sequence[int]]:
     """The score, and the devices that earn it. A share takes the first device with the best truncated score."""
-    fitting = [index for index, room in enumerate(free) if room >= milli]
     if wanted == 1 and milli < WHOLE_GPU:
-        choices = [[index] for index in fitting if free.index(free[index]) == index]
+        choices = [[free.index(room)] for room in dict.fromkeys(free) if room >= milli]
     else:
-        choices = [sorted(fitting, key=free.__getitem__)[:wanted]]
+        choices = [sorted([index for index, room in enumerate(free) if room >= milli], key=free.__getitem__)[:wanted]]
     before = measure.amount(cpu_before, free, model)
     best: tuple[int, Sequence[int]] = (0, ())
     for devices in choices:

@@ -5,7 +5,8 @@ import pytest
 from kss.experiments.compare.run import compare
 from kss.report.comparison.parts import Measure, comparison_table, headlines
 from kss.report.comparison.replay import replay_page, replay_table
-from kss.report.page import Column, Headline, number
+from kss.report.page import Headline
+from kss.report.table import Column, number
 from kss.sim.pace import Pace
 
 WAIT = Measure(Column("Wait", number(1), "low"), lambda run: run.wait, "Shortest wait")
