@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import FrozenInstanceError, dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from kss.objects.cards import Share
@@ -192,7 +193,8 @@ def after_move(info: NodeInfo, identical: Identical, count: int) -> NodeInfo:
         free, milli, idle, balances = _cards_under(occupants.placements, hardware.devices)
     elif gpus:
         taken = first.milli_each if count > 0 else -first.milli_each
-        free, milli, idle, balances = _devices_less(info._balances, gpus, taken)
+        less = _whole_devices_less if first.milli_each == WHOLE_GPU else _devices_less
+        free, milli, idle, balances = less(info._balances, gpus, taken)
     else:
         free, milli, idle, balances = info.gpu_free, info.free_gpu_milli, info.idle_gpus, info._balances
     cpu, memory = info.free_cpu - count * pod.cpu, info.free_memory - count * pod.memory
@@ -223,3 +225,6 @@ def _devices_less(balances: Sequence[int], gpus: tuple[int, ...], milli: int) ->
     if after and min(after) < 0:
         free = tuple([max(left, 0) for left in after])
     return free, sum(free), free.count(WHOLE_GPU), balances
+
+
+_whole_devices_less = lru_cache(maxsize=2**12)(_devices_less)  # Without shares, nodes pass through a few states.

@@ -195,6 +195,11 @@ class Planner:
             self._plans += 1
         return plan
 
+    def is_shared(self, pods: Sequence[Pod]) -> bool:
+        """Whether pods with the same `spec` and `gpu` have the same plan."""
+        plan = self.plan(pods[0])
+        return not self._shapes[pods[0].spec, pods[0].gpu].varying or all(self.plan(pod) is plan for pod in pods)
+
     def filters(
         self,
         questions: Sequence[tuple[FilterStage, Hashable]],

@@ -170,6 +170,9 @@ class VolumeBinding(
     def score(self, state: CycleState, pod: Pod, node: NodeInfo) -> int:
         return 0
 
+    def _reserves_nothing(self, pod: Pod) -> bool:
+        return not pod.spec.volumes
+
     def reserve(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
         if not pod.spec.volumes:
             return SUCCESS
