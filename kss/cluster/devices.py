@@ -35,10 +35,11 @@ def tightest_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:
 
 def devices_suit(pod: Pod, node: NodeInfo, devices: Sequence[int]) -> bool:
     """Whether these are the right number of different devices, each with room."""
-    milli, free = pod.gpu.on(node.gpu).milli, node.gpu_free
-    return len(devices) == len(set(devices)) == pod.gpu.devices and all(
-        0 <= index < len(free) and free[index] >= milli for index in devices
-    )
+    request, free = pod.gpu.on(node.gpu), node.gpu_free
+    for index in devices:
+        if not (0 <= index < len(free) and free[index] >= request.milli):
+            return False
+    return len(devices) == len(set(devices)) == request.devices
 
 
 def imposed_devices(pod: Pod, node: NodeInfo) -> tuple[int, ...]:

@@ -97,5 +97,5 @@ def _verdict(pod: Pod, node: NodeInfo) -> Status:
     if request.indices:
         return SUCCESS if devices_suit(pod, node, request.indices) else _NAMED_TAKEN
     if request.milli == WHOLE_GPU:
-        return SUCCESS if node.gpu_free.count(WHOLE_GPU) >= request.devices else _TAKEN
+        return SUCCESS if node.idle_gpus >= request.devices else _TAKEN
     return SUCCESS if sorted(node.gpu_free)[-request.devices] >= request.milli else _NO_ROOM

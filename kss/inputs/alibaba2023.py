@@ -1,6 +1,6 @@
 """The node and pod lists of Alibaba's 2023 GPU trace (openb), as published."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cache, partial
 
 from kss.inputs import limits
@@ -50,12 +50,12 @@ def _pods(table: Table, trace: Trace) -> None:
     demands = _gpu_demands(table, table.texts("gpu_spec") if "gpu_spec" in table else blank)
     submitted = table.optional_numbers("creation_time")
     rows = zip(table.names("name"), specs, demands, labels, submitted, _durations(table, submitted, trace), strict=True)
-    templates: dict[tuple[PodSpec, GpuRequest], Pod] = {}
+    makers: dict[Hashable, Callable[[str, float | None, float | None], Pod]] = {}
     for name, spec, (gpu, annotations), pod_labels, submit, duration in rows:
-        like = templates.get((spec, gpu)) or templates.setdefault((spec, gpu), Pod(name, spec, gpu))
-        trace.pods.append(
-            like.sibling(name, labels=pod_labels, annotations=annotations, submit_time=submit, duration=duration)
-        )
+        # Rows that agree share one mapping of labels, and one of annotations.
+        if (key := (spec, id(annotations), id(pod_labels))) not in makers:
+            makers[key] = Pod(name, spec, gpu, labels=pod_labels, annotations=annotations).timed_siblings()
+        trace.pods.append(makers[key](name, submit, duration))
 
 
 def _spec(cpu: int, memory: int) -> PodSpec:

@@ -26,7 +26,7 @@ _LIKE_ISO = "Write dates like 2026-01-05 09:30:00"
 
 
 def holds_dates(table: Table, column: str) -> bool:
-    first = next(filter(_is_given, table.texts(column)), "")
+    first = next(filter(_is_given, table.each_text(column)), "")
     return bool(_ISO_DATE.match(first) or _DATE.fullmatch(_plain(first)))
 
 

@@ -36,6 +36,7 @@ _LARGEST = 2**53
 _EXACT_DIGITS = 15
 _PLAIN_DIGITS = re.compile("[0-9]+")
 _NOT_PLAIN = re.compile(r"[^0-9.,\0]")
+_UNTIDY = re.compile(r"[^\w.\0-]", re.ASCII)
 # A spreadsheet takes a leading quote to mean that what follows is text, and not a formula.
 _QUOTED_FORMULA = re.compile("^'(?=[-=+@])")
 _SHOWN_CHARACTERS = 60
@@ -181,9 +182,15 @@ class Table:
         texts = {cell: _text(cell) for cell in dict.fromkeys(cells)}
         return list(map(texts.__getitem__, cells))
 
+    def each_text(self, column: str) -> Iterator[str]:
+        """As `texts`, for a caller that stops early."""
+        return map(_text, self._cells(column))
+
     def names(self, column: str) -> list[str]:
         """Texts that every row must have."""
-        names = self.texts(column)
+        names = self._cells(column)
+        if any(map(_UNTIDY.search, self._columns[column_key(column)])) or _MISSING.intersection(map(str.lower, names)):
+            names = self.texts(column)
         if "" in names:
             raise self.error(names.index(""), column, f"{_EMPTY}. Fill it in or remove the row")
         return names

@@ -1,6 +1,6 @@
 """A pod as the scheduler sees it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, make_dataclass
 from itertools import groupby
 from operator import attrgetter
@@ -84,6 +84,17 @@ class Pod:
             setattr(draft, field_name, value)
         draft.__class__ = Pod
         return draft  # type: ignore[no-any-return]
+
+    def timed_siblings(self) -> Callable[[str, float | None, float | None], "Pod"]:
+        """Makes pods like this one from a name, a submit time and a duration, in half the time of `sibling`."""
+        _, spec, gpu, namespace, labels, annotations, _, _, *rest = _all_fields(self)
+
+        def make(name: str, submit_time: float | None, duration: float | None) -> Pod:
+            draft = _Draft(name, spec, gpu, namespace, labels, annotations, submit_time, duration, *rest)
+            draft.__class__ = Pod
+            return draft  # type: ignore[no-any-return]
+
+        return make
 
     @property
     def key(self) -> str:

@@ -35,14 +35,15 @@ class TieBreaker:
 
     def choose(self, rows: Ints, totals: Ints | None) -> int:
         """Of two rows or more."""
-        if totals is not None:
-            best = (totals == totals.item(totals.argmax())).nonzero()[0]
-            if len(best) == 1 or self.rule == "chance":
-                return rows.item(self.random.choice(best.data) if len(best) > 1 else best.item())
-            rows = rows.take(best)
         if self.rule == "chance":
-            return self.random.choice(rows.data)
-        return rows.item(self._rank_by_row().take(rows).argmin())
+            best = rows if totals is None else (totals == totals.item(totals.argmax())).nonzero()[0]
+            drawn = self.random.choice(best.data) if len(best) > 1 else best.item()
+            return drawn if totals is None else rows.item(drawn)
+        ranks = self._rank_by_row().take(rows)
+        if totals is None:
+            return rows.item(ranks.argmin())
+        is_whole = totals.dtype is ranks.dtype
+        return rows.item((totals * self._size - ranks).argmax() if is_whole else np.lexsort((ranks, -totals)).item(0))
 
     def best_first(self, rows: Ints, scores: Ints) -> Ints:
         """The positions in `rows`, in the order of choice. Not for ties that are broken by chance."""
@@ -52,7 +53,7 @@ class TieBreaker:
         table, ranks = self._cluster.table, self._ranks
         if self._ranked_at != table.node_version:
             nodes = sorted(self._cluster, key=lambda node: (ranks.get(node.name, len(ranks)), node.name))
-            self._column = np.zeros(table.size, np.int64)
+            self._column, self._size = np.zeros(table.size, np.int64), np.array(table.size)
             self._column[[node.row for node in nodes]] = np.arange(len(nodes))
             self._ranked_at = table.node_version
         return self._column

@@ -17,18 +17,20 @@ class Submissions:
         self._world = world
         self.pods = pods
         self.submitted = 0
+        self._last_time: float | None = None
         world.clock.at(world.clock.now, self._submit_due, ARRIVAL_ORDER)
 
     def _submit_due(self) -> None:
         # One timer at a time keeps the clock's heap small.
-        world = self._world
-        while self.submitted < len(self.pods):
-            pod = self.pods[self.submitted]
-            due = world.to_virtual(submit_time(pod))
-            if due > world.clock.now:
-                world.clock.at(due, self._submit_due, ARRIVAL_ORDER)
-                world.expect(due)
-                return
+        world, pods = self._world, self.pods
+        while self.submitted < len(pods):
+            pod = pods[self.submitted]
+            if pod.submit_time != self._last_time:
+                self._last_time, due = pod.submit_time, world.to_virtual(submit_time(pod))
+                if due > world.clock.now:
+                    world.clock.at(due, self._submit_due, ARRIVAL_ORDER)
+                    world.expect(due)
+                    return
             self.submitted += 1
             world.create_pod(self._checked(pod) if pod.node_name else pod)
 

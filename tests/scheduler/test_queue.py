@@ -63,7 +63,7 @@ def test_backoff_doubles_up_to_its_cap(start):
 
         def reserve(self, state, pod, node):
             self.times.append(self.handle.clock.now)
-            self.handle.clock.after(0.1, lambda: self.handle.activate(pod))
+            self.handle.clock.after(0.1, lambda: scheduler.update_node(NODE))
             return Status.unschedulable("no")
 
         def unreserve(self, state, pod, node):

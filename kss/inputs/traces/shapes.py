@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kss.inputs import limits
@@ -62,6 +62,7 @@ class PodMaker:
         self.pods: list[Pod] = []
         self._specs: dict[tuple[object, ...], PodSpec] = {}
         self._templates: dict[PodShape, Pod] = {}
+        self._makers: dict[PodShape, Callable[[str, float | None, float | None], Pod]] = {}
 
     def add(
         self, line: int, name: str, shape: PodShape, submit: float | None, duration: float | None, members: int = 1
@@ -70,8 +71,9 @@ class PodMaker:
         if members > 1:
             self.add_each(line, name, [shape] * members, submit, duration)
             return
-        like = self._templates.get(shape) or self._template(shape, line)
-        self.pods.append(like.sibling(name, submit_time=submit, duration=duration))
+        if (make := self._makers.get(shape)) is None:
+            make = self._makers[shape] = self._template(shape, line).timed_siblings()
+        self.pods.append(make(name, submit, duration))
 
     def add_each(
         self,

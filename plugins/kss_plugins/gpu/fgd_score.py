@@ -69,7 +69,7 @@ def _descend(
     before = measure.amount(cpu_before, free, model)
     best: tuple[int, Sequence[int]] = (0, ())
     for devices in choices:
-        left = list(free)
+        left = [*free]
         for index in devices:
             left[index] -= milli
         growth = (measure.amount(cpu_after, left, model) - before) / WHOLE_GPU

@@ -29,6 +29,8 @@ from kss.objects.quantity import EPHEMERAL_STORAGE, PODS
 from kss_plugins.kube.scoring_strategy import CPU_AND_MEMORY, ScoringStrategy
 from kss_plugins.kube.statuses import SUCCESS
 
+_ZERO, _ONE, _HUNDRED = map(np.array, (0, 1, MAX_SCORE))  # NumPy is slow to take in a Python number.
+
 
 class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugin):
     """Keep a pod off nodes that lack room for its requests, and score the rest by how full it would leave them."""
@@ -127,6 +129,12 @@ class NodeResourcesFit(PreFilterPlugin, FilterPlugin, PreScorePlugin, ScorePlugi
 
     def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
         names, weights, amounts = self._scored_columns(self._scored(pod.spec))
+        if self._is_default and not self._table.has_stand_ins:
+            block = self._table.cpu_and_memory[:4].take(nodes.rows, axis=1)
+            if np.count_nonzero(sizes := block[:2]) == sizes.size:
+                each = np.maximum(block[2:] - amounts, _ZERO) * _HUNDRED // sizes
+                means: Ints = (each[0] + each[1]) >> _ONE
+                return means
         requested, allocatable = nodes.stacked(names, for_scoring=True)
         return self.args.scoring_strategy.score(weights, requested + amounts, allocatable)
 
