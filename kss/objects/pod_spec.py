@@ -1,10 +1,11 @@
 """The pod spec, and the manifests that hold one."""
 
+import marshal
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from kss.objects.constraints import (
     Affinity,
@@ -164,6 +165,20 @@ class PodSpec(Model):
 class PodTemplate(CompleteModel):
     metadata: ObjectMeta = Field(default_factory=ObjectMeta)
     spec: PodSpec
+
+    @field_validator("spec", mode="before")
+    @classmethod
+    def _shared(cls, given: Any) -> Any:
+        """Templates that are written alike get one spec, so that what is derived from it is derived once."""
+        try:
+            return _spec_of(marshal.dumps(given, 2))  # Later versions give equal values unequal bytes.
+        except ValueError:
+            return given  # It is a model already, or has a mistake that is now reported in its place.
+
+
+@lru_cache(maxsize=1024)
+def _spec_of(packed: bytes) -> PodSpec:
+    return PodSpec.model_validate(marshal.loads(packed))
 
 
 class ClaimStatus(Model):

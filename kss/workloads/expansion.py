@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import NamedTuple
 
 from kss.objects.documents import Document, Source
@@ -20,9 +21,11 @@ from kss.workloads.shortfall import Shortfall
 from kss.workloads.workload import Context, Workload, Wrapper
 
 _KUEUE, _QUEUE_LABEL = "kueue.x-k8s.io", "kueue.x-k8s.io/queue-name"
+_BATCH = 1000
+"""How many workloads are held in validated form at a time, which takes far more memory than their pods do."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Expanded:
     pods: list[Pod] = field(default_factory=list)
     documents: list[Document] = field(default_factory=list)
@@ -72,12 +75,17 @@ class Expander:
         maker = PodMaker(document, _parsed(document), pod_set, self.admission)
         return maker.make(Slot(0, pod_set.first_number), document.name)
 
-    def context(self, document: Document) -> Context:
-        """As if the workload had done nothing yet."""
+    def context(
+        self,
+        document: Document,
+        pods: Sequence[Pod] = (),
+        finished: Sequence[FinishedPod] = (),
+        children: Sequence[Document] = (),
+    ) -> Context:
+        """By default as if the workload had done nothing yet."""
         scenario = self._scenario
-        return Context(
-            document, scenario.objects, self.admission, scenario.notes, scenario.timing_notes, scenario.nodes
-        )
+        notes = scenario.notes, scenario.timing_notes
+        return Context(document, scenario.objects, self.admission, *notes, scenario.nodes, pods, finished, children)
 
     def is_running(self, key: Identity, index: WorkloadIndex) -> bool:
         """A job that Kueue has suspended counts: its pods are made, and wait for its admission."""
@@ -99,26 +107,42 @@ class Expander:
         results = {identity(document): Expanded() for document in documents}
         adopted = dict(_adoptions(index, pods))
         pods = [adopted.get(pod, pod) for pod in pods] if adopted else pods
-        # What a wrapper creates is listed under it, and is expanded in its turn.
-        roots, contexts = {key: key for key in results}, self._contexts(index, results, pods, finished)
-        wave = list(contexts)
-        while created := [(key, child) for key in wave for child in self._new_children(contexts[key], index)]:
-            for key, child in created:
-                results[roots[key]].documents.append(child)
-                roots[identity(child)] = roots[key]
-            contexts = self._contexts(index, filter(index.__contains__, roots), pods, finished)
-            wave = [identity(child) for _, child in created if identity(child) in contexts]
-        taken = {pod.key for pod in pods}
-        plans, given = self._plans(contexts, index, len(taken)), frozenset(taken)
-        for key, shortfall in plans:
-            self._make(contexts[key], index.parsed(key), shortfall, given, taken, results[roots[key]])
-        staged = {key for key, shortfall in plans if shortfall.pod_set.is_staged}
-        staged.update(key for key, context in contexts.items() if index.parsed(key).is_rolling(context))
+        roots = self._unwrap(index, results, pods, finished)
+        taken, staged = {pod.key for pod in pods}, set[Identity]()
+        given, contexts = frozenset(taken), self._contexts(index, filter(index.__contains__, roots), pods, finished)
+        while batch := dict(islice(contexts, _BATCH)):
+            for key, shortfall in self._plans(batch, index, len(taken)):
+                self._make(batch[key], index.parsed(key), shortfall, given, taken, results[roots[key]])
+                if shortfall.pod_set.is_staged:
+                    staged.add(key)
+            for key, context in batch.items():
+                if index.parsed(key).is_rolling(context):
+                    staged.add(key)
+                index.forget_parsed(key)
         return Expansion(list(results.values()), adopted, staged)
+
+    def _unwrap(
+        self,
+        index: WorkloadIndex,
+        results: dict[Identity, Expanded],
+        pods: Sequence[Pod],
+        finished: Sequence[FinishedPod],
+    ) -> dict[Identity, Identity]:
+        """Add what wrappers create, and what that does in its turn. Returns under which result each is listed."""
+        roots = {key: key for key in results}
+        wave = list(roots)
+        while wrappers := [key for key in wave if issubclass(workload_model(*key[:2]) or Workload, Wrapper)]:
+            wave = []
+            for key, context in list(self._contexts(index, wrappers, pods, finished)):
+                for child in self._new_children(context, index):
+                    results[roots[key]].documents.append(child)
+                    roots[identity(child)] = roots[key]
+                    wave.append(identity(child))
+        return roots
 
     def _contexts(
         self, index: WorkloadIndex, keys: Iterable[Identity], pods: Sequence[Pod], finished: Sequence[FinishedPod]
-    ) -> dict[Identity, Context]:
+    ) -> Iterator[tuple[Identity, Context]]:
         """For the workloads that make pods themselves."""
         active: dict[Identity | None, list[Pod]] = defaultdict(list)
         ended: dict[Identity | None, list[FinishedPod]] = defaultdict(list)
@@ -126,16 +150,12 @@ class Expander:
             active[index.runner_of(pod)].append(pod)
         for each in finished:
             ended[index.runner_of(each)].append(each)
-        contexts = {}
         for key in keys:
             if index.speaker_for(key) == key:
                 document = index.document(key)
                 self._checks.lint(index.parsed(key), document.source)
                 if self.is_running(key, index):
-                    contexts[key] = replace(
-                        self.context(document), pods=active[key], finished_pods=ended[key], children=index.children(key)
-                    )
-        return contexts
+                    yield key, self.context(document, active.get(key, ()), ended.get(key, ()), index.children(key))
 
     def _new_children(self, context: Context, index: WorkloadIndex) -> Iterator[Document]:
         workload = index.parsed(identity(context.document))

@@ -10,6 +10,8 @@ from kss.workloads.owners import Identity, Owners, controller_of, identity
 from kss.workloads.registry import is_workload, workload_model
 from kss.workloads.workload import Workload
 
+_REMEMBERED_OWNERS = 20_000
+
 
 class WorkloadIndex:
     def __init__(self, documents: Iterable[Document] = ()) -> None:
@@ -58,6 +60,9 @@ class WorkloadIndex:
             self._parsed[key] = self.document(key).parse(_model(key))
         return self._parsed[key]
 
+    def forget_parsed(self, key: Identity) -> None:
+        self._parsed.pop(key, None)
+
     def children(self, key: Identity) -> list[Document]:
         return [self.document(child) for child in self._children.get(key[1:], ()) if child != key]
 
@@ -66,6 +71,8 @@ class WorkloadIndex:
         if owner := pod.owner:
             reference = pod.namespace, owner.api_version, owner.kind, owner.name
             if reference not in self._runners:
+                if len(self._runners) >= _REMEMBERED_OWNERS:
+                    self._runners.clear()
                 found = self.owners.find(pod.namespace, owner)
                 self._runners[reference] = self.speaker_for(identity(found)) if found else None
             if runner := self._runners[reference]:

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 from kss.objects.documents import Document
@@ -32,6 +33,7 @@ def uid_of(document: Document) -> str:
     return str(document.metadata.get("uid") or stand_in_uid(identity(document)))
 
 
+@lru_cache(maxsize=2048)
 def stand_in_uid(key: Identity) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, ascii(key)))
 

@@ -81,6 +81,7 @@ class JobFinder:
 
     def forget(self, job: Job) -> None:
         self._live.pop(job.identity, None)
+        job.templates = ()
 
     def follow(self, document: Document, *, exists: bool) -> None:
         if is_workload(document) and exists:

@@ -54,6 +54,7 @@ class Admission:
         self._default_priority = min(defaults, key=lambda each: each.value, default=None)
         self.limit_ranges = LimitRanges(objects)
         self.tolerates_extended_resources = extended_resources.is_on(objects, nodes)
+        self._admitted: dict[tuple[PodSpec, str], PodSpec] = {}
 
     @classmethod
     def of(cls, scenario: Scenario) -> Self:
@@ -67,9 +68,15 @@ class Admission:
         if spec.priority is not None and spec.priority_class_name not in ("", *self._priority_classes):
             learnt = PriorityClass(value=spec.priority, preemption_policy=spec.preemption_policy)
             self._priority_classes[spec.priority_class_name] = learnt
+            self._admitted.clear()
 
     def admit(self, spec: PodSpec, namespace: str, source: Source) -> PodSpec:
         """Everything but label keys, which differ between the pods of a template."""
+        if (spec, namespace) not in self._admitted:
+            self._admitted[spec, namespace] = self._completed(spec, namespace, source)
+        return self._admitted[spec, namespace]
+
+    def _completed(self, spec: PodSpec, namespace: str, source: Source) -> PodSpec:
         for step in (self._with_priority, self._with_runtime_class):
             spec = step(spec, source)
         spec = self.limit_ranges.with_defaults(spec, namespace)
