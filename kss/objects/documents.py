@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -110,7 +111,7 @@ class Document:
     @property
     def group(self) -> str:
         """The API group; empty for the core group."""
-        return str(self.body.get("apiVersion", "")).rpartition("/")[0]
+        return _group_of(str(self.body.get("apiVersion", "")))
 
     @property
     def kind(self) -> str:
@@ -131,6 +132,12 @@ class Document:
 
     def parse(self, model: type[ModelT]) -> ModelT:
         return validate(model, self.body, self.source)
+
+
+@lru_cache(maxsize=256)
+def _group_of(api_version: str) -> str:
+    """Cached so that the keys of many objects share the text."""
+    return api_version.rpartition("/")[0]
 
 
 class Objects:

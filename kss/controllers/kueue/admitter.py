@@ -13,6 +13,7 @@ from kss.controllers.kueue.ceiling import hopeless_heads
 from kss.controllers.kueue.circles import Circles
 from kss.controllers.kueue.cluster_queue import ClusterQueue
 from kss.controllers.kueue.cycle import Cycle, Entry
+from kss.controllers.kueue.plain_fits import PlainFits
 from kss.controllers.kueue.quota import QuotaNode, Usage
 from kss.controllers.kueue.workload import Admission, PodSetAdmission, Workload
 
@@ -30,6 +31,7 @@ class Admitter:
         self.changed: dict[Workload, None] = {}
         """Who was admitted or preempted. Whoever acts on that clears it."""
         self.circles = Circles()
+        self._plain_fits = PlainFits(cache)
         self._last_attempt: dict[Workload, Entry] = {}
         self._resume: dict[Workload, _Resume] = {}
         self._awake: dict[QuotaNode, None] = {}
@@ -110,6 +112,10 @@ class Admitter:
         while self._turns or self._awake or self._released:
             if self._awake and not self._turns:
                 self._begin_cycle()
+            if not (self._turns or self._leaving):
+                seen.clear()
+                self._come_to_rest()
+                continue
             entries = list(self._turns.values())
             if not self._take_turns():
                 self._evict_victims()
@@ -159,8 +165,9 @@ class Admitter:
         queues = self._skip_to_a_hopeful_head()
         self._cycle += 1
         self._retried.clear()
-        entries = Cycle(self.cache).run([self._nominate(queue) for queue in queues])
-        self._turns = {entry.workload: entry for entry in entries}
+        if queues:
+            entries = Cycle(self.cache).run([self._nominate(queue) for queue in queues])
+            self._turns = {entry.workload: entry for entry in entries}
 
     def _take_turns(self) -> bool:
         """Carry out what the cycle has decided. Returns whether it got to the end."""
@@ -171,8 +178,7 @@ class Admitter:
                 self._admit(entry)
                 continue
             del self._turns[entry.workload]
-            victims = (victim for victim in entry.assignment.victims if victim not in self._leaving)
-            if entry.outcome == "preempts" and not self.circles.allows(entry.workload, victims):
+            if entry.outcome == "preempts" and not self.circles.allows(entry.workload, self._new_victims(entry)):
                 entry.outcome, entry.assignment.scan = "inadmissible", {}
             self._requeue(entry)
             if entry.outcome == "preempts":
@@ -211,7 +217,10 @@ class Admitter:
         return queue.reclaim == "Any" and not (self.cache.fair_strategies and len(queue.ancestors) > 1)
 
     def _nominate(self, queue: ClusterQueue) -> Entry:
-        head = queue.pending.heap[0].workloads[0]
+        first = queue.pending.heap[0]
+        head = first.workloads[0]
+        if assignment := self._plain_fits.assignment(queue, head, first.demand):
+            return Entry(queue, head, assignment)
         resume = self._resume.pop(head, None)
         outdated = resume is None or (self._cycle - resume.cycle > 1 and queue.releases > resume.releases)
         scan = None if resume is None or outdated else resume.scan
@@ -224,7 +233,7 @@ class Admitter:
         entry.workload.timed_out = None
         entry.workload.reorder(sticky=False)
         self.cache.admit(
-            entry.workload, Admission(entry.queue.name, assignment.admitted_pod_sets(), assignment.usage, self._now)
+            entry.workload, Admission(entry.queue.name, assignment.admitted_pod_sets, assignment.usage, self._now)
         )
         self.changed[entry.workload] = None
         self._wake_neighbours(entry.queue)
@@ -242,12 +251,14 @@ class Admitter:
 
     def _preempt(self, entry: Entry) -> None:
         """In Kueue, victims hold their quota for some cycles, which ends some circles. Here they do if one looms."""
-        for victim, reason in entry.assignment.victims.items():
-            if victim not in self._leaving:
-                self._leaving[victim] = reason, entry.workload
-                entry.workload.victims_taken += 1
+        for victim in self._new_victims(entry):
+            self._leaving[victim] = entry.assignment.victims[victim], entry.workload
+            entry.workload.victims_taken += 1
         if not self.circles.is_suspected:
             self._evict_victims()
+
+    def _new_victims(self, entry: Entry) -> list[Workload]:
+        return [victim for victim in entry.assignment.victims if victim not in self._leaving]
 
     def _evict_victims(self) -> None:
         victims, self._leaving = self._leaving, {}

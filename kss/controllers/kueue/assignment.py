@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 
 from kss.controllers.kueue.demand import PodSetDemand
 from kss.controllers.kueue.obstacles import Obstacle
@@ -28,7 +29,7 @@ class PodSetAssignment:
     obstacles: list[Obstacle] = field(default_factory=list)
 
 
-@dataclass(slots=True)
+@dataclass
 class Assignment:
     mode: Mode = Mode.FIT
     pod_sets: list[PodSetAssignment] = field(default_factory=list)
@@ -42,6 +43,7 @@ class Assignment:
     victims: Victims = field(default_factory=dict)
     error: str = ""
 
+    @cached_property
     def admitted_pod_sets(self) -> tuple[PodSetAdmission, ...]:
         return tuple(
             PodSetAdmission(each.demand.pod_set.name, each.pods, each.flavors, self.placements.get(position))

@@ -46,7 +46,10 @@ class ClusterQueue(QuotaNode):
 
     def fits(self, usage: Usage) -> bool:
         quotas = self.quotas
-        return all(not amount or amount <= quotas[key].available() for key, amount in usage.items())
+        for key, amount in usage.items():
+            if amount and amount > quotas[key].available():
+                return False
+        return True
 
     def enrol(self, workload: Workload, usage: Usage) -> None:
         """Make an admitted workload a candidate for preemption."""

@@ -95,7 +95,7 @@ class Kueue(Controller):
             del job.members[key]
             job.give_up_place(member)
             if self.api.has_succeeded(pod):
-                job.succeeded[member.position] += 1
+                job.succeeded[member.position] = job.succeeded.get(member.position, 0) + 1
             elif member.node:
                 job.ready_pods -= 1
             self._touch(job)

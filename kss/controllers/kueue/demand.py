@@ -33,12 +33,14 @@ class PodSetDemand(NamedTuple):
 Needs = tuple[tuple[Quota, int], ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Demand:
     priority: int
     pod_sets: tuple[PodSetDemand, ...]
     least: tuple[Needs, ...] | None
     """The least that it could be admitted with, for each choice of flavors. None if a failure may take many cycles."""
+    only: tuple[tuple[FlavorResource, Quota, int], ...] | None
+    """What it needs in all, if it has no choice of flavors and no topology."""
 
 
 class Offer(NamedTuple):
@@ -53,7 +55,7 @@ class Offer(NamedTuple):
 
     def demand(self, shape: Shape) -> Demand:
         pod_sets = tuple(map(self._pod_set_demand, shape.pod_sets))
-        return Demand(shape.priority, pod_sets, _least(pod_sets))
+        return Demand(shape.priority, pod_sets, _least(pod_sets), _only(pod_sets))
 
     def _pod_set_demand(self, pod_set: PodSet) -> PodSetDemand:
         only_topologies = all(flavor.name in self.levels for group in self.groups for flavor in group.flavors)
@@ -124,6 +126,16 @@ def _least(pod_sets: Sequence[PodSetDemand]) -> tuple[Needs, ...] | None:
     if any(options[0].mismatch for _, options in scans):
         return ()
     return (_total([(count, options[0]) for count, options in scans]),)
+
+
+def _only(pod_sets: Sequence[PodSetDemand]) -> tuple[tuple[FlavorResource, Quota, int], ...] | None:
+    total: Counter[tuple[FlavorResource, Quota]] = Counter()
+    for demand in pod_sets:
+        if demand.topology or any(len(options) != 1 or options[0].mismatch for options in demand.groups):
+            return None
+        for (option,) in demand.groups:
+            total.update({(key, quota): each * demand.pod_set.count for key, quota, each in option.needs})
+    return tuple((key, quota, amount) for (key, quota), amount in total.items())
 
 
 def _total(chosen: Sequence[tuple[int, Option]]) -> Needs:

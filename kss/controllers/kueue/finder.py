@@ -19,7 +19,6 @@ from kss.objects.keys import DURATION, SUBMIT_TIME, read_key, whole_number
 from kss.objects.kueue import keys
 from kss.objects.kueue.queues import WorkloadPriorityClass
 from kss.objects.kueue.workload import KueueWorkload
-from kss.objects.model import ObjectMeta
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
 from kss.objects.times import parse_timestamp
@@ -81,7 +80,10 @@ class JobFinder:
 
     def forget(self, job: Job) -> None:
         self._live.pop(job.identity, None)
+        # A run may have a great many finished jobs.
         job.templates = ()
+        job.members.clear()
+        job.succeeded.clear()
 
     def follow(self, document: Document, *, exists: bool) -> None:
         if is_workload(document) and exists:
@@ -99,8 +101,9 @@ class JobFinder:
     def describe(self, owner: Document, pod: Pod | None = None) -> tuple[Shape, Sequence[PodSet]]:
         """The shape of an object as it stands, and its own pod sets. One of its pods may spare making an example."""
         templates, by_replica = self._templates(owner), _queued_as(owner) == "replica"
-        metadata, where = ObjectMeta.model_validate(owner.metadata), owner.source.at("metadata")
-        least = read_key(metadata.annotations, keys.MIN_PARALLELISM, _positive, where.at("annotations"))
+        labels, annotations = (owner.metadata.get(field) or {} for field in ("labels", "annotations"))
+        where = owner.source.at("metadata")
+        least = read_key(annotations, keys.MIN_PARALLELISM, _positive, where.at("annotations"))
         examples = [
             pod if pod and _is_made_from(each, pod) else self._expander.example(owner, each) for each in templates
         ]
@@ -114,7 +117,7 @@ class JobFinder:
             for template, example in zip(templates, examples, strict=True)
         ]
         usual = next((each.priority for each in examples if each.spec.priority is not None), 0)
-        return self.shapes.shape(self._priority(metadata.labels, usual, where.at("labels")), pod_sets), templates
+        return self.shapes.shape(self._priority(labels, usual, where.at("labels")), pod_sets), templates
 
     def _templates(self, owner: Document) -> list[PodSet]:
         """With Kueue's names, and in the order in which it gives them flavors."""
@@ -166,7 +169,7 @@ class JobFinder:
             self._take_from_record(job, record)
         elif unit.owner:
             job.shape, job.templates = self.describe(unit.owner, pod)
-            job.created = (job.submitted, _created(ObjectMeta.model_validate(unit.owner.metadata)))
+            job.created = (job.submitted, _created(unit.owner.metadata.get("creationTimestamp")))
         else:
             job.shape, job.awaited_pods = Shape(self._priority(unit.labels, pod.priority, where), ()), unit.pods
             job.created = (job.submitted, math.inf if pod.creation_time is None else pod.creation_time)
@@ -191,7 +194,7 @@ class JobFinder:
             name = spec.priority_class_ref.name if spec.priority_class_ref else spec.priority_class_name
             priority = self._priority({keys.PRIORITY_CLASS: name}, 0, source.at("spec"))
         job.shape = self.shapes.shape(priority, self.records.pod_sets(record, self.shapes, self._api.notes))
-        job.record, job.created = record, (job.submitted, _created(record.metadata))
+        job.record, job.created = record, (job.submitted, _created(record.metadata.creation_timestamp))
         job.max_seconds, job.requeues = spec.maximum_execution_time_seconds, record.status.requeue_state.count
         if not spec.active:
             job.is_held_back, job.refusal = True, "The workload is deactivated"
@@ -261,8 +264,8 @@ def _job_name(record: KueueWorkload) -> str:
     return owner.name if owner else record.name
 
 
-def _created(metadata: ObjectMeta) -> float:
-    return parse_timestamp(metadata.creation_timestamp) if metadata.creation_timestamp else math.inf
+def _created(timestamp: str | None) -> float:
+    return parse_timestamp(timestamp) if timestamp else math.inf
 
 
 def _positive(text: str) -> int:

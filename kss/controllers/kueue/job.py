@@ -1,6 +1,5 @@
 """A workload together with the pods that it stands for, and its history."""
 
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
@@ -59,7 +58,7 @@ class Job(Workload):
     requeues: int = 0
     ready_pods: int = 0
     """Those that are bound, or have succeeded."""
-    succeeded: Counter[int] = field(default_factory=Counter)
+    succeeded: dict[int, int] = field(default_factory=dict)
     """By pod set."""
 
     @property

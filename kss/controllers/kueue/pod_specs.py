@@ -1,7 +1,6 @@
 """What an admission adds to a pod: its flavors' labels and tolerations, and its topology domain."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
 
 from kss.controllers.kueue.cache import Cache
 from kss.controllers.kueue.job import Member
@@ -28,7 +27,8 @@ class AdmittedPods:
             in_domain = dict(zip(reversed(levels), reversed(domain), strict=False))
             self._specs[key] = self._spec(pod.spec, original, admission, in_domain)
         spec = self._specs[key]
-        return pod if spec is pod.spec else replace(pod, spec=spec)
+        # Nothing that a pod copies from its spec has changed.
+        return pod if spec is pod.spec else pod.sibling(pod.name, spec=spec)
 
     def _spec(self, spec: PodSpec, original: PodSpec, admission: PodSetAdmission, domain: Mapping[str, str]) -> PodSpec:
         selector, tolerations = dict(original.node_selector), list(spec.tolerations)

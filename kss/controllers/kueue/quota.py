@@ -32,20 +32,12 @@ class Quota:
         self.by_priority: dict[int, int] = {}
         """What the admitted workloads below this node use, by their priority."""
 
-    def add(self, amount: int) -> None:
-        quota: Quota | None = self
-        while quota is not None:
-            before, kept = quota.used, quota.kept
-            quota.used = before + amount
-            if kept:
-                amount = max(quota.used, kept) - max(before, kept)
-            quota = quota.parent
-
     def available(self) -> int:
         """What can be had without preemption. It is negative where usage has passed the quota."""
-        if self.parent is None:
+        if (parent := self.parent) is None:
             return self.subtree - self.used
-        used, kept, above = self.used, self.kept, self.parent.available()
+        used, kept = self.used, self.kept
+        above = parent.available() if parent.parent else parent.subtree - parent.used
         if self.borrowing_limit is not None:
             allowed = self.subtree + self.borrowing_limit - (used if used > kept else kept)
             if allowed < above:
@@ -118,7 +110,14 @@ class QuotaNode:
     def add(self, usage: Usage, sign: int = 1) -> None:
         quotas = self.quotas
         for key, amount in usage.items():
-            quotas[key].add(sign * amount)
+            quota: Quota | None = quotas[key]
+            amount *= sign
+            while quota is not None:
+                before, kept = quota.used, quota.kept
+                quota.used = before + amount
+                if kept:
+                    amount = max(quota.used, kept) - max(before, kept)
+                quota = quota.parent
         self._share = None
         for ancestor in self.ancestors:
             ancestor._share = None

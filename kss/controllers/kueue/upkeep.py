@@ -40,7 +40,7 @@ def still_needed(job: Job, shapes: Shapes) -> tuple[Shape, Usage, PodSets] | Non
 
 
 def _pods_to_come(job: Job, position: int) -> int | None:
-    if not job.succeeded[position]:
+    if position not in job.succeeded:
         return None
     live = sum(member.position == position for member in job.members.values())
     if job.owner is None:

@@ -98,8 +98,12 @@ class Job(Workload):
 
 def job_labels(name: str, uid: str) -> dict[str, str]:
     """What the API server adds to a Job's template."""
-    plain = {"job-name": name, "controller-uid": uid}
-    return {f"batch.kubernetes.io/{key}": value for key, value in plain.items()} | plain
+    return {
+        "batch.kubernetes.io/job-name": name,
+        "batch.kubernetes.io/controller-uid": uid,
+        "job-name": name,
+        "controller-uid": uid,
+    }
 
 
 def note_deadline(seconds: int | None, context: Context) -> None:
