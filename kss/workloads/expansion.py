@@ -192,12 +192,18 @@ class Expander:
             return
         maker = PodMaker(context.document, workload, pod_set, self.admission)
         into.documents += pod_set.objects
+        namespace = workload.namespace
         for slot in slots:
             name = maker.name(slot)
-            if not (pod_set.stable_names and f"{workload.namespace}/{name}" in given):
-                into.pods.append(pod := maker.make(slot, free_name(workload.namespace, name, taken.__contains__)))
-                taken.add(pod.key)
-                into.documents += pod_set.objects_of(slot) if pod_set.objects_of else ()
+            if (key := f"{namespace}/{name}") in taken:
+                if pod_set.stable_names and key in given:
+                    continue
+                name = free_name(namespace, name, taken.__contains__)
+                key = f"{namespace}/{name}"
+            taken.add(key)
+            into.pods.append(maker.make(slot, name))
+            if pod_set.objects_of:
+                into.documents += pod_set.objects_of(slot)
 
     def _whole(self, context: Context) -> Expanded:
         expanded = Expanded()

@@ -46,10 +46,7 @@ class ClusterQueue(QuotaNode):
 
     def fits(self, usage: Usage) -> bool:
         quotas = self.quotas
-        for key, amount in usage.items():
-            if amount and amount > quotas[key].available():
-                return False
-        return True
+        return all(not amount or amount <= quotas[key].available() for key, amount in usage.items())
 
     def enrol(self, workload: Workload, usage: Usage) -> None:
         """Make an admitted workload a candidate for preemption."""

@@ -13,6 +13,7 @@ from kss.framework.outcomes import Evaluation
 from kss.framework.reasons import Category, Reason
 from kss.objects.documents import Document
 from kss.objects.kinds import KINDS, Role
+from kss.objects.model import OwnerReference
 from kss.objects.notes import Notes
 from kss.objects.pod import FinishedPod, Pod
 from kss.workloads.expansion import Expander
@@ -36,6 +37,9 @@ class WorkloadController(Controller):
         self._evicted: set[str] = set()
         self._tasks: dict[object, Callable[[], None]] = {}
         self._admission_changed = False
+        self._last_owner: OwnerReference | None = None
+        self._last_namespace = ""
+        self._last_run: Run | None = None
         for pod in api.scenario.finished_pods:
             if run := self._run_of(pod):
                 run.finished.append(pod)
@@ -48,6 +52,7 @@ class WorkloadController(Controller):
 
     def cede(self, document: Document) -> None:
         """Leave a workload's pods to the caller."""
+        self._last_owner = None
         self._ceded.add(identity(document))
         self._runs.pop(identity(document), None)
 
@@ -79,7 +84,7 @@ class WorkloadController(Controller):
     def admit(self, pod: Pod) -> Pod | Reason:
         if (run := self._run_of(pod)) is None:
             return pod
-        if pod.key in self._evicted:
+        if self._evicted and pod.key in self._evicted:
             # It is counted only here, because a job queue that suspends a job holds its pods before they get this far.
             self._count_eviction(run, pod)
         why = run.hold(pod) if run.is_staged else None
@@ -93,7 +98,7 @@ class WorkloadController(Controller):
         if self._returns_unchanged(run, pod):
             self._evicted.add(pod.key)
             if run.is_staged:
-                run.replaced.add(pod.key)
+                run.replaced[pod.key] = None
                 run.returning.append(pod.key)
                 self._sync_soon(run)
             self._soon("forget evictions", self._evicted.clear)
@@ -169,7 +174,7 @@ class WorkloadController(Controller):
                     self._soon(("remake", run), run.remake_held_pods)
         if not is_indexed(document):
             return
-        key = identity(document)
+        key, self._last_owner = identity(document), None
         if new is None:
             self._soon(("collect", key), partial(self._collect, self._runs.pop(key, None), self._index.children(key)))
             self._index.remove(key)
@@ -238,8 +243,12 @@ class WorkloadController(Controller):
         return Expander(replace(self.api.scenario, objects=self.api.objects, notes=Notes(), timing_notes=Notes()))
 
     def _run_of(self, pod: Pod | FinishedPod) -> Run | None:
-        key = self._index.runner_of(pod)
-        return None if key is None or key in self._ceded else self._run(key)
+        """Pods come in series, and those of one template share their owner reference."""
+        if pod.owner is None or pod.owner is not self._last_owner or pod.namespace != self._last_namespace:
+            key = self._index.runner_of(pod)
+            self._last_run = None if key is None or key in self._ceded else self._run(key)
+            self._last_owner, self._last_namespace = pod.owner, pod.namespace
+        return self._last_run
 
     def _run(self, key: Identity) -> Run:
         if key not in self._runs:

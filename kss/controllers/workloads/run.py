@@ -33,7 +33,7 @@ class Run:
         """Evicted pods that are to be made anew."""
         self.owed: list[tuple[PodSet, Slot]] = []
         """The pods that follow those that have just succeeded."""
-        self.replaced: set[str] = set()
+        self.replaced: dict[str, None] = {}
         """The pods that were evicted, and so stand for new ones of the same name."""
         self.returning: list[str] = []
         """Those of them that were evicted at this instant, perhaps before a pod that they have to wait for."""
