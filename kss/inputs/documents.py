@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -58,13 +57,12 @@ def read_settings(path: Path, what: str) -> Document:
 
 
 def _parse_slim(file: TextFile) -> Parsed:
-    if looks_like_json(file.text):
-        return _parse(replace(file, text=slim_json(file.text)))
-    if is_yaml_dump(file.text):
-        # Slimming moves lines, so a dump with a mistake in it is read again, to tell its true place.
-        with suppress(InputError):
-            if not (parsed := parse_yaml(slim_yaml(file.text), file.name)).repeats:
-                return parsed
+    # Slimming moves lines or columns, so a dump with a mistake in it is read again, to tell its true place.
+    with suppress(InputError):
+        if looks_like_json(file.text):
+            return parse_json(slim_json(file.text), file.name)
+        if is_yaml_dump(file.text) and not (parsed := parse_yaml(slim_yaml(file.text), file.name)).repeats:
+            return parsed
     return _parse(file)
 
 

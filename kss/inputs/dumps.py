@@ -5,6 +5,7 @@ The text stays YAML or JSON, for the one parser of each. A file in another layou
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from kss.objects.containers import Container
@@ -30,6 +31,8 @@ _IN_POD = {
         "conditions containerStatuses hostIP hostIPs initContainerStatuses observedGeneration podIP podIPs qosClass",
     ),
 }
+_POD_FIELDS = "|".join(sorted(frozenset().union(*_IN_POD.values())))
+_CONTAINER_FIELDS = "|".join(sorted(_IN_CONTAINER))
 _CONTAINER_LISTS = ("containers", "initContainers")
 
 
@@ -42,9 +45,9 @@ _LIST = "apiVersion: v1\nitems:\n- apiVersion: "
 _ITEM = "\n- apiVersion: "
 _POD_ITEM = f"{_ITEM}v1\n  kind: Pod\n  metadata:\n"
 _YAML_MANAGED_FIELDS = re.compile(r"\n    " + _entry(4, "managedFields"))
-_YAML_POD_FIELD = re.compile(r"\n    " + _entry(4, "|".join(sorted(frozenset().union(*_IN_POD.values())))))
+_YAML_POD_FIELD = re.compile(r"\n    " + _entry(4, _POD_FIELDS))
 # kubectl sorts keys, so those on the line of an item's dash are the first in the alphabet.
-_YAML_CONTAINER_FIELD = re.compile(r"\n(?:(    -) |      )" + _entry(6, "|".join(sorted(_IN_CONTAINER))))
+_YAML_CONTAINER_FIELD = re.compile(r"\n(?:(    -) |      )" + _entry(6, _CONTAINER_FIELDS))
 _YAML_TOKEN_VOLUME = re.compile(r"\n    - name: kube-api-access-\w+\n      " + _entry(6, "projected"))
 _YAML_COLLECTION = re.compile(r"\n    (\w+):((?:\n+    [ -].*)++)")
 _YAML_EDITS = {
@@ -54,7 +57,10 @@ _YAML_EDITS = {
     "\n": re.compile(r"\n[^ \n]"),
 }
 """What kubectl never prints: comments, anchors, lines of spaces and further documents. Each has a quick sign."""
+_JSON_ITEM, _JSON_FIELD = "\n        {\n", "\n                "
+_JSON_POD_ITEM = f'{_JSON_ITEM}            "apiVersion": "v1",\n            "kind": "Pod",\n'
 _JSON_MANAGED_FIELDS = re.compile(r'"managedFields": \[(?=\n)')
+_JSON_POD_FIELD = re.compile(rf'{_JSON_FIELD}(?:"(?:{_POD_FIELDS})| {{8}}"(?:{_CONTAINER_FIELDS}))": [\[{{](?=\n)')
 
 
 def is_yaml_dump(text: str) -> bool:
@@ -95,18 +101,42 @@ def _slim_items(text: str) -> Iterator[str]:
 
 
 def slim_json(text: str) -> str:
-    """Without `managedFields`. No string holds a line break, so they end at the next bracket that is indented alike."""
+    """Without `managedFields`, and with the unread collections of a list's pods emptied. Only columns move."""
+    return "".join(map(_slim_json_item, _cut_before(_JSON_ITEM, text)))
+
+
+def _slim_json_item(item: str) -> str:
+    item = _emptied(_JSON_MANAGED_FIELDS, item)
+    if item.startswith(_JSON_POD_ITEM) and f'{_JSON_FIELD}"uid": "' in item:
+        item = _emptied(_JSON_POD_FIELD, item)
+    return item.replace(_JSON_FIELD, "\n")  # Indentation is half of what is left.
+
+
+def _emptied(opening: re.Pattern[str], text: str) -> str:
+    """No string holds a line break, so a collection ends on the next line that is indented like its key."""
     pieces: list[str] = []
     done = 0
-    while match := _JSON_MANAGED_FIELDS.search(text, done):
+    while match := opening.search(text, done):
         start = match.end()
-        indent = text[text.rfind("\n", 0, start) + 1 : match.start()]
-        end = text.find(f"\n{indent}]", start) if indent.isspace() else -1
-        if end < 0 or text.find('"managedFields"', start, end) >= 0:
+        indent = text[text.rfind("\n", 0, start) + 1 : start].partition('"')[0]
+        end = _line_with(indent).search(text, start) if indent.isspace() else None
+        if end is None or end[1] not in "]}":
             break
-        pieces += text[done:start], "\n" * text.count("\n", start, end)
-        done = end
+        pieces += text[done:start], "\n" * text.count("\n", start, done := end.start())
     return "".join([*pieces, text[done:]])
+
+
+@lru_cache(maxsize=64)
+def _line_with(indent: str) -> re.Pattern[str]:
+    return re.compile(rf"\n{indent}(\S)")
+
+
+def _cut_before(mark: str, text: str) -> Iterator[str]:
+    start = 0
+    while (end := text.find(mark, start + 1)) > 0:
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
 def slim_pod(body: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kss.errors import InputError
 from kss.inputs.documents import parse_documents
-from kss.inputs.dumps import slim_pod, slim_yaml
+from kss.inputs.dumps import slim_json, slim_pod, slim_yaml
 from kss.inputs.manifests import _without_token_volume
 from kss.inputs.text import TextFile
 from kss.objects.notes import Notes
@@ -99,6 +99,26 @@ def test_json_means_the_same(indent):
     assert meaning(text, slim=True) == meaning(text, slim=False)
 
 
+def as_json_list(text):
+    items = [each.body for each in parse_documents(TextFile("f", text), Notes())]
+    return json.dumps({"apiVersion": "v1", "items": items, "kind": "List"}, indent=4, sort_keys=True)
+
+
+def test_a_json_list_loses_only_what_is_never_read():
+    text = as_json_list(DUMP)
+    assert meaning(text, slim=True) == meaning(text, slim=False)
+    assert len(slim_json(text)) < len(text)
+    assert slim_json(text).count("\n") == text.count("\n")
+
+
+@given(line=st.integers(1, 200), indent=st.sampled_from([0, 16, 24]), edit=st.sampled_from(["", "]", "},", '"a": 1,']))
+def test_an_edited_json_list_that_can_be_read_means_the_same(line, indent, edit):
+    lines = as_json_list(DUMP).split("\n")
+    text = "\n".join([*lines[:line], " " * indent + edit, *lines[line:]])
+    whole = meaning(text, slim=False)
+    assert isinstance(whole, str) or meaning(text, slim=True)[0] == whole[0]
+
+
 @given(
     line=st.integers(2, DUMP.count("\n")),
     indent=st.sampled_from([0, 2, 4, 6, 8]),
@@ -116,6 +136,7 @@ def test_an_edited_dump_that_can_be_read_means_the_same(line, indent, edit):
 def test_a_real_dump_means_the_same(shared):
     for path in (shared / "cases" / "dumps").glob("*.yaml"):
         assert meaning(path.read_text(), slim=True) == meaning(path.read_text(), slim=False)
+        assert meaning(text := as_json_list(path.read_text()), slim=True) == meaning(text, slim=False)
 
 
 def test_json_may_nest_up_to_the_limit(monkeypatch):
