@@ -1,5 +1,6 @@
 """A YAML or JSON file to its manifests, with lists flattened and empty documents dropped."""
 
+import marshal
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,7 @@ def parse_documents(file: TextFile, notes: Notes, *, slim: bool = False) -> list
     for document in documents if slim else ():
         if document.kind == "Pod" and not document.group and document.metadata.get("uid"):
             slim_pod(document.body)
+    _share_pod_specs(documents)
     return documents
 
 
@@ -54,6 +56,15 @@ def read_settings(path: Path, what: str) -> Document:
     if not isinstance(values[0], dict):
         raise InputError(f"{file.name}: found {_described(values[0])}, but {what} is made of 'key: value' pairs.")
     return Document(values[0], Source(file.name))
+
+
+def _share_pod_specs(documents: list[Document]) -> None:
+    """A trace of Jobs repeats a few pod specs, which are half of its size."""
+    known: dict[bytes, object] = {}
+    for document in documents:
+        spec = document.body.get("spec")
+        if isinstance(spec, dict) and isinstance(template := spec.get("template"), dict) and "spec" in template:
+            template["spec"] = known.setdefault(marshal.dumps(template["spec"], 2), template["spec"])
 
 
 def _parse_slim(file: TextFile) -> Parsed:
