@@ -28,7 +28,6 @@ from kss.objects.node import NodeManifest, NodeStatus
 from kss.objects.notes import Notes
 from kss.objects.pod_spec import PodSpec, PodStatus
 from kss.objects.quantity import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, parse_quantity
-from kss.workloads.workload import Workload
 
 # Real fields that kss does not model, and that would pass for a slip or a misplaced field.
 _UNMODELLED = frozenset({
@@ -113,8 +112,8 @@ def _plan(model: type[Model]) -> tuple[Callable[[Any], _Problems] | None, list[t
     parts = {
         name: alias for name, alias in _aliases(model).items() if any(models_in(model.model_fields[name].annotation))
     }
-    if issubclass(model, Workload):
-        del parts["status"]  # Its controller wrote that.
+    if hasattr(model, "pod_sets"):
+        del parts["status"]  # The workload's controller wrote that.
     return rule, list(parts.items())
 
 

@@ -27,7 +27,6 @@ from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.objects.simon import SimonConfig
 from kss.workloads.admission.defaults import Admission
-from kss.workloads.expansion import Checks, Expander
 from kss.workloads.owners import Identity, identity
 from kss.workloads.registry import is_workload
 
@@ -191,6 +190,8 @@ class _Loader:
                     _require_node(pod, node_names, entry.source.at("spec", "nodeName"))
         adopted: dict[Pod, Pod] = {}
         if workloads:
+            from kss.workloads.expansion import Checks, Expander  # A trace need not wait for their models.
+
             given = [*earlier, *(pod for slot in slots for pod in slot)]
             expander = Expander(self.scenario, admission, Checks(self._linter.check, limits.PODS.check))
             made, adopted, staged = expander.missing(list(workloads.values()), given, self.scenario.finished_pods)

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from kss.cluster.clock import Clock, Timer
-from kss.cluster.node_info import NodeInfo, Placement
+from kss.framework import NodeInfo, Placement, Plugin, Pod, Reason
 from kss.framework.outcomes import Evaluation, Rejection
-from kss.framework.plugin import Plugin
-from kss.framework.reasons import Reason
 from kss.framework.status import SUCCESS, Code, Status
-from kss.objects.pod import Pod
 from kss.scheduler.blame import expect_status
 from kss.scheduler.profile import Profile
 from kss.scheduler.queue import Entry

@@ -6,9 +6,7 @@ from collections.abc import Callable
 from typing import NoReturn, ParamSpec, TypeVar
 
 from kss.errors import KssError, PluginError
-from kss.framework.plugin import Plugin
-from kss.framework.status import Status
-from kss.objects.pod import Pod
+from kss.framework import Plugin, Pod, Status
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -4,12 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from kss.cluster.node_info import NodeInfo
-from kss.cluster.table import Ints, Mask
-from kss.framework.cycle_state import CycleState
+from kss.framework import Code, CycleState, Ints, Mask, NodeInfo, Pod
 from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption, Rejection
-from kss.framework.status import Code
-from kss.objects.pod import Pod
 from kss.scheduler import profiling
 from kss.scheduler.binding import Reservation
 from kss.scheduler.blame import expect_status

@@ -6,13 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kss.cluster.node_info import NodeInfo
-from kss.cluster.table import Ints, NodeBatch
-from kss.framework.cycle_state import CycleState
+from kss.framework import CycleState, Ints, Node, NodeBatch, NodeInfo, Pod
 from kss.framework.demands import Demands
 from kss.framework.outcomes import Diagnosis, Failure, Preemption, Rejection
-from kss.objects.node import Node
-from kss.objects.pod import Pod
 from kss.scheduler.cache import mask_of
 from kss.scheduler.cycle import Cycle
 

@@ -5,15 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kss.cluster.node_info import NodeInfo
-from kss.cluster.state import Cluster
-from kss.cluster.table import Ints
-from kss.framework.cycle_state import CycleState
+from kss.framework import Cluster, CycleState, FilterPlugin, Ints, NodeInfo, Pod
 from kss.framework.demands import Demands
 from kss.framework.outcomes import Rejection
-from kss.framework.points import FilterPlugin
 from kss.framework.status import SUCCESS, Code, Status
-from kss.objects.pod import Pod
 from kss.scheduler.blame import broken_contract, expect_status
 from kss.scheduler.cache import Column, as_rows
 from kss.scheduler.hints import SEALED_STATE, Stage, no_signature, promise

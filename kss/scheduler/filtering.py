@@ -9,12 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from kss.cluster.node_info import NodeInfo, empty_node
-from kss.cluster.state import Cluster
-from kss.cluster.table import Ints, Mask
-from kss.framework.cycle_state import CycleState
+from kss.framework import Cluster, CycleState, Ints, Mask, Pod
 from kss.framework.demands import Demands
 from kss.framework.outcomes import Diagnosis, Rejection
-from kss.objects.pod import Pod
 from kss.scheduler.cache import Cache, mask_of
 from kss.scheduler.filter_stage import FilterStage, RejectionCodes, Verdicts
 from kss.scheduler.hints import SEALED_STATE

@@ -6,20 +6,12 @@ from functools import partial
 from random import Random
 from typing import Any, TypeVar, cast
 
-from kss.cluster.node_info import NodeInfo
 from kss.cluster.pod_mix import PodMix
 from kss.cluster.store import Store
-from kss.cluster.table import Ints
-from kss.cluster.topology import Topology
-from kss.framework.cycle_state import CycleState
+from kss.framework import Attempt, CycleState, Features, Handle, Ints, NodeInfo, Plugin, Pod, Reason, Topology
 from kss.framework.demands import Demands
-from kss.framework.features import Features
-from kss.framework.handle import Attempt, Handle
 from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption, Rejection
-from kss.framework.plugin import Plugin
 from kss.framework.points import FilterPlugin, QueuedPod
-from kss.framework.reasons import Reason
-from kss.objects.pod import Pod
 from kss.scheduler.attempt import GroupAttempt, bind_alone
 from kss.scheduler.cache import Cache
 from kss.scheduler.cycle import Cycle

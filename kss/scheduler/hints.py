@@ -5,10 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, NoReturn
 
 from kss.errors import PluginError
-from kss.framework import points
-from kss.framework.cycle_state import CycleState
-from kss.framework.plugin import Plugin
-from kss.objects.pod import Pod
+from kss.framework import CycleState, Plugin, Pod, points
 
 # Below about this many nodes, a Python call for each costs less than NumPy's overhead.
 _FEW_NODES = 16

@@ -3,15 +3,10 @@
 import math
 from collections.abc import Callable
 
-from kss.cluster.node_info import Placement
-from kss.cluster.state import Cluster
-from kss.framework.events import Event
+from kss.framework import Cluster, Event, Placement, Plugin, Pod, Reason
 from kss.framework.outcomes import Evaluation, Preemption, unavailable_message
-from kss.framework.plugin import Plugin
-from kss.framework.reasons import Reason
 from kss.framework.status import SUCCESS
 from kss.objects.notes import Notes
-from kss.objects.pod import Pod
 from kss.scheduler.binding import Reservation, WaitingPods
 from kss.scheduler.blame import expect_status
 from kss.scheduler.nominations import Nominations
@@ -161,9 +156,8 @@ class Lifecycle:
             self._rename(old, new)
         if hold is not None:
             self._drop_nomination(new, None)
-        if new is not old or is_claimed:
-            for observer in self.observers:
-                observer.pod_updated(old, new)
+        for tell in self.observers.pod_updated if new is not old or is_claimed else ():
+            tell(old, new)
         self.enqueue(new, hold)
         self.queue.wake(Event.POD_SUBMITTED, None)
 

@@ -8,13 +8,9 @@ the rest.
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from kss.cluster.state import Cluster
-from kss.cluster.table import NodeBatch
-from kss.framework.cycle_state import CycleState
+from kss.framework import Cluster, CycleState, NodeBatch, Plugin, Pod
 from kss.framework.outcomes import Rejection
-from kss.framework.plugin import Plugin
 from kss.framework.status import SKIP, SUCCESS, Code, Status
-from kss.objects.pod import Pod
 from kss.scheduler.blame import broken_contract, expect_status
 from kss.scheduler.cache import Cache
 from kss.scheduler.filter_stage import FilterStage, RejectionCodes

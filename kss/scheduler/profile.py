@@ -4,17 +4,11 @@ from typing import Any, cast
 
 from kss.cluster.devices import devices_suit, fitting_devices, imposed_devices, tightest_devices
 from kss.cluster.inventory import assign
-from kss.cluster.node_info import NodeInfo, Placement
 from kss.errors import PluginError
-from kss.framework import points
-from kss.framework.cycle_state import CycleState
-from kss.framework.device_fit import DeviceFit
-from kss.framework.handle import Handle
-from kss.framework.plugin import Plugin
+from kss.framework import CycleState, DeviceFit, Handle, NodeInfo, Placement, Plugin, Pod, points
 from kss.framework.status import Status, nothing_to_do
 from kss.objects.documents import Source
 from kss.objects.gpu import NVIDIA_GPU
-from kss.objects.pod import Pod
 from kss.scheduler import profiling
 from kss.scheduler.blame import broken_contract
 from kss.scheduler.policy import ProfilePlan, default_args

@@ -14,13 +14,8 @@ from functools import partial
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-from kss.cluster.node_info import NodeInfo
-from kss.cluster.state import Cluster
+from kss.framework import Cluster, Event, NodeInfo, Pod, QueuedPod, QueueSortPlugin, Reason
 from kss.framework.demands import DemandIndex, Demands
-from kss.framework.events import Event
-from kss.framework.points import QueuedPod, QueueSortPlugin
-from kss.framework.reasons import Reason
-from kss.objects.pod import Pod
 from kss.scheduler.hints import promise
 
 _QUICK_TRIES = 6  # After so many, a pod that Permit sent back sits out its backoff even if a plugin activates it.

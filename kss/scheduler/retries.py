@@ -3,12 +3,8 @@
 from collections.abc import Set
 from functools import partial
 
-from kss.cluster.node_info import NodeInfo, Placement
-from kss.framework.cycle_state import CycleState
+from kss.framework import CycleState, Event, Failure, NodeInfo, Placement, Pod
 from kss.framework.demands import room_on
-from kss.framework.events import Event
-from kss.framework.outcomes import Failure
-from kss.objects.pod import Pod
 from kss.scheduler.hints import SEALED_STATE
 from kss.scheduler.lifecycle import Lifecycle
 from kss.scheduler.plan import Planner

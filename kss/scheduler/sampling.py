@@ -6,8 +6,7 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
-from kss.cluster.state import Cluster
-from kss.cluster.table import Ints, Mask
+from kss.framework import Cluster, Ints, Mask
 from kss.objects.keys import REGION, ZONE
 from kss.scheduler.profile import Profile
 

@@ -4,21 +4,12 @@ from collections.abc import Callable, Collection, Iterable
 from random import Random
 from typing import Any
 
-from kss.cluster.clock import Clock
-from kss.cluster.node_info import NodeInfo
 from kss.cluster.pod_mix import PodMix
-from kss.cluster.state import Cluster
 from kss.cluster.store import Store
-from kss.errors import InputError
-from kss.framework.cycle_state import CycleState
+from kss.framework import Clock, Cluster, CycleState, Document, Features, Handle, InputError, Node, NodeInfo, Pod
 from kss.framework.events import Event, Observer
-from kss.framework.features import Features
-from kss.framework.handle import Handle
 from kss.framework.reasons import NOT_TRIED, Reason
-from kss.objects.documents import Document
 from kss.objects.jobs import JOB, JOB_SIZE
-from kss.objects.node import Node
-from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.objects.scheduler_config import DEFAULT_SCHEDULER
 from kss.scheduler.blame import blame, blaming

@@ -7,11 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kss.cluster.state import Cluster
-from kss.cluster.table import Ints, Mask, NodeBatch
-from kss.framework.cycle_state import CycleState
-from kss.framework.points import MAX_SCORE, ScorePlugin
-from kss.objects.pod import Pod
+from kss.framework import MAX_SCORE, Cluster, CycleState, Ints, Mask, NodeBatch, Pod, ScorePlugin
 from kss.scheduler.blame import broken_contract
 from kss.scheduler.cache import Cache, Column, as_rows
 from kss.scheduler.hints import SEALED_STATE, Stage, pre_signature_of, promise

@@ -5,8 +5,7 @@ from random import Random
 
 import numpy as np
 
-from kss.cluster.state import Cluster
-from kss.cluster.table import Ints
+from kss.framework import Cluster, Ints
 from kss.framework.plugin import Plugin, TieBreak
 
 
