@@ -95,7 +95,7 @@ def test_a_gang_is_not_tried_again_while_nothing_changes(asks):
 
     tries = Tries()
     kss.apply(scenario(nodes(2), group("a", **asks), group("b", **asks)), COSCHEDULING, observers=[tries])
-    assert 4 <= tries.count <= 24  # Upstream tries each of their pods every ten seconds, for ever.
+    assert 4 <= tries.count <= 40  # Upstream tries each of their pods every ten seconds, for ever.
 
 
 def test_waiting_gangs_start_in_order_as_room_appears():

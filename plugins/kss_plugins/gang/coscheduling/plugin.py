@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from pydantic import Field
@@ -23,18 +23,22 @@ from kss.framework import (
     PreFilterPlugin,
     QueuedPod,
     QueueSortPlugin,
+    Reason,
     ReservePlugin,
     Status,
     gang_directory,
 )
 from kss.objects.documents import Document
 from kss.objects.gangs.gang import Gang
-from kss.objects.quantity import PODS, format_amount
 from kss_plugins.gang.coscheduling.group import Group
+from kss_plugins.gang.coscheduling.heap import Item, ShiftingHeap
+from kss_plugins.gang.coscheduling.orphans import Orphans
 from kss_plugins.gang.coscheduling.retries import Retries
 from kss_plugins.gang.membership import Declarations, act_on_pod_groups, has_finished
 
 _GROUP_LABEL = "scheduling.x-k8s.io/pod-group"
+_FULL_TRIES = 4
+"""A group's first tries are all made, futile or not: the nodes that it holds meanwhile turn other pods away."""
 
 # At one instant, a group that was just created goes before a lone pod, and one that just failed goes after.
 _CREATED, _LONE_POD, _FAILED = range(3)
@@ -56,7 +60,9 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         self._declarations = Declarations()
         self._groups: dict[Gang, Group] = {}
         self._group_of: dict[Pod, Group] = {}
-        self._without_group: set[Pod] = set()
+        self._times: dict[str, list[float]] = {}
+        """By the key of a pod, the time of its group."""
+        self._orphans = Orphans(self.handle)
         self._regrouped: list[Pod] = []
         self._sequence = itertools.count()
         self._idle_milli_seconds = 0.0
@@ -70,10 +76,12 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         gang, subgroup = self._gangs.member(pod)
         self._declarations.add(pod, gang)
         if gang.missing:
-            self._without_group.add(pod)
+            self._orphans.add(pod)
         elif gang.minimum > 1 or gang.root.children or gang.min_resources or _GROUP_LABEL in pod.labels:
             group = self._group_of[pod] = self._groups.get(gang) or self._new_group(gang, pod)
-            group.members[pod], group.untried[pod] = subgroup, None
+            group.members[pod] = subgroup
+            group.untried.add(pod)
+            self._times[pod.key] = group.time
             group.ungated += not pod.spec.scheduling_gates
             self._retries.joined(group)
 
@@ -81,20 +89,25 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         if group := self._group_of.get(placement.pod):
             group.assign(placement.pod)
 
+    def pod_rejected(self, pod: Pod, reason: Reason) -> None:
+        if group := self._group_of.get(pod):
+            group.untried.discard(pod)
+
     def pod_evicted(self, placement: Placement, reason: str, by: Pod | None) -> None:
         if group := self._group_of.get(placement.pod):
             group.unassign(placement.pod)
 
     def pod_deleted(self, pod: Pod, placement: Placement | None) -> None:
         self._declarations.remove(pod)
-        self._without_group.discard(pod)
+        self._orphans.discard(pod)
         if group := self._group_of.pop(pod, None):
             if not has_finished(placement, self.handle.clock.now):  # One that has finished is not waited for again.
                 group.unassign(pod)
                 group.ungated -= not pod.spec.scheduling_gates
             group.assigned.discard(pod)
-            group.untried.pop(pod, None)
+            group.untried.discard(pod)
             del group.members[pod]
+            self._times.pop(pod.key, None)
             if not group.members:
                 del self._groups[group.gang]
                 self._retries.forget(group)
@@ -123,16 +136,21 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
 
     def pass_finished(self) -> None:
         """A pod that was sent back from Permit is in the queue only after the next pass."""
-        if self._regrouped:
-            pods, self._regrouped = self._regrouped, []
-            self.handle.activate(*pods)
+        pods, self._regrouped = self._regrouped, []
+        self.handle.activate(*pods)
 
-    def sort_key(self, queued: QueuedPod) -> tuple[int, tuple[float, int, float], str]:
+    def sort_key(self, queued: QueuedPod) -> tuple[int, tuple[float, ...], str]:
         pod = queued.pod
         if group := self._group_of.get(pod):
             group.offered.add(group.members[pod])
-            return -pod.priority, group.failed or group.created, pod.key
+            return -pod.priority, tuple(group.time), pod.key
         return -pod.priority, (queued.queued_at, _LONE_POD, 0), ""
+
+    @property
+    def _heap_moves(self) -> tuple[Callable[..., None], Callable[..., Item]]:
+        """For the queue to use on its active pods, in place of `heappush` and `heappop`."""
+        heap = ShiftingHeap(lambda key: (key[0], self._times.get(key[2]) or list(key[1]), key[2]))
+        return heap.push, heap.pop
 
     def pre_signature(self, pod: Pod) -> Hashable:
         return (self._group_of.get(pod),)
@@ -147,10 +165,10 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
             return Status.unresolvable(
                 f"PodGroup {gang.key} has {group.ungated} of the {gang.first_minimum} pods it needs"
             )
-        if why := self._retries.why_futile(group):
+        if group.failures > _FULL_TRIES and (why := self._retries.why_futile(group)):
             return Status.unresolvable(f"PodGroup {gang.key} {why}")
         if gang.min_resources and now >= group.resources_checked_until:
-            if gap := self._resource_gap(group):
+            if gap := group.resource_gap(self.handle.cluster):
                 return Status.unresolvable(f"the cluster lacks {gap} of the minResources of PodGroup {gang.key}")
             group.resources_checked_until = now + self.args.permit_waiting_time_seconds
         return Status.success()
@@ -158,7 +176,6 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
     def post_filter(self, state: CycleState, pod: Pod, diagnosis: Diagnosis) -> Status:
         if (group := self._group_of.get(pod)) is None:
             return Status.unschedulable()
-        group.untried.pop(pod, None)
         found_no_node = diagnosis.failure.pre_filter is None
         if found_no_node or group.stranded is None:
             group.stranded = pod
@@ -180,18 +197,18 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
 
     def permit(self, state: CycleState, pod: Pod, node: NodeInfo) -> Status:
         if (group := self._group_of.get(pod)) is None:
-            return Status.unschedulable("PodGroup not found") if pod in self._without_group else Status.success()
-        group.untried.pop(pod, None)
+            return Status.unschedulable("PodGroup not found") if pod in self._orphans else Status.success()
+        group.untried.discard(pod)
         group.assign(pod)
         if group.stranded is pod or not group.shortfall:
             group.stranded = None
         if group.shortfall:
+            group.waiting[pod] = self.handle.clock.now
             if len(group.assigned) == 1:
                 self._activate(group)
-            group.waiting[pod] = self.handle.clock.now
             timeout = group.gang.timeout or self.args.permit_waiting_time_seconds
             return Status.wait(timeout, f"PodGroup {group.gang.key} needs nodes for {group.gang.minimum} pods at once")
-        group.failed = None
+        group.time[:] = group.created
         self._retries.started(group)
         for waiter in self._end_waits(group):
             self.handle.allow(waiter, self)
@@ -206,7 +223,7 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
 
     def explain(self, pod: Pod) -> str | None:
         if (group := self._group_of.get(pod)) is None:
-            return "its PodGroup does not exist." if pod in self._without_group else None
+            return "its PodGroup does not exist." if pod in self._orphans else None
         needed, placed = group.shortfall, 0
         with self.handle.attempt() as attempt:
             for member in sorted(group.members.keys() - group.assigned, key=lambda member: member.key):
@@ -228,20 +245,20 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
         return group
 
     def _activate(self, group: Group) -> None:
-        group.untried = {member: None for member in group.members if member not in group.assigned}
-        self.handle.activate(*group.untried)
+        idle = [member for member in group.members if member not in group.assigned and member not in group.untried]
+        self.handle.random.shuffle(idle)  # Upstream goes through a Go map.
+        group.untried.update(idle)
+        self.handle.activate(*idle)
 
     def _give_up(self, group: Group, cause: str) -> None:
         message = f"PodGroup {group.gang.key} gave up its nodes, because {cause}"
         if group.waiting:
             self._retries.released(group)
+            group.failures += 1
         for waiter in self._end_waits(group):
             self.handle.reject(waiter, self, message)
         group.resources_checked_until = -math.inf
-        group.failed = (self.handle.clock.now, _FAILED, next(self._sequence))
-        # Members that are still in line take their new place in it, behind the other groups.
-        untried, group.untried = group.untried, {}
-        self.handle.activate(*untried)
+        group.time[:] = self.handle.clock.now, _FAILED, next(self._sequence)
 
     def _end_waits(self, group: Group) -> list[Pod]:
         waiting, group.waiting = group.waiting, {}
@@ -249,12 +266,3 @@ class Coscheduling(QueueSortPlugin, PreFilterPlugin, PostFilterPlugin, ReservePl
             placement = self.handle.cluster.placement_of(pod)
             self._idle_milli_seconds += (placement.gpu_milli if placement else 0) * (self.handle.clock.now - since)
         return list(waiting)
-
-    def _resource_gap(self, group: Group) -> str:
-        """What all nodes together lack. The group's own pods count as free."""
-        gaps, free = [], self.handle.cluster.table.free
-        for resource, amount in {**group.gang.min_resources, PODS: group.gang.minimum}.items():
-            own = sum(1 if resource == PODS else pod.requests.get(resource, 0) for pod in group.assigned)
-            if (gap := amount - own - int(free[resource].clip(0).sum())) > 0:
-                gaps.append(f"{format_amount(resource, gap)} {resource}")
-        return " and ".join(gaps)
