@@ -21,6 +21,8 @@ from kss.objects.pod import Pod
 if TYPE_CHECKING:
     from kss.dra.ledger import Ledger
 
+_FEW_NODES = 6  # Below this, NumPy costs more than it saves.
+
 
 class ClusterListener:
     """Keeps something derived from the cluster up to date. It hears of trials too, and of their undoing."""
@@ -34,6 +36,11 @@ class ClusterListener:
         tell = self.pod_placed if count > 0 else self.pod_removed
         for placement in identical:
             tell(placement, node)
+
+    def moved_together(self, batches: Sequence[Identical], nodes: Sequence[NodeInfo], sign: int) -> None:
+        """Pods that are all alike came to several nodes, or left them if `sign` is -1."""
+        for identical, node in zip(batches, nodes, strict=True):
+            self.pods_moved(identical, node, sign * len(identical))
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         """A node was added (no `old`), edited, or removed (no `new`). One that comes or goes has no pods."""
@@ -60,7 +67,8 @@ class Cluster:
         self._placements: dict[Pod, Placement] = {}
         self.placement_of: Callable[[Pod], Placement | None] = self._placements.get
         self._listeners: list[ClusterListener] = []
-        self._on_move: list[Callable[[Identical, NodeInfo, int], None]] = []
+        self._movers: list[ClusterListener] = []
+        """Those that want to hear of pods."""
         self.undo_log = UndoLog()
         for node in nodes:
             self.add_node(node)
@@ -90,7 +98,7 @@ class Cluster:
         self._listeners.append(listener)
         hooks = ("pod_placed", "pod_removed", "pods_moved")
         if any(getattr(type(listener), hook) is not getattr(ClusterListener, hook) for hook in hooks):
-            self._on_move.append(listener.pods_moved)
+            self._movers.append(listener)
 
     def transaction(self) -> Transaction:
         return Transaction(self.undo_log)
@@ -113,14 +121,16 @@ class Cluster:
         self._move(info, (placement,), 1)
         return placement
 
-    def place_identical(self, pods: Sequence[Pod], node: str) -> Identical:
-        """Put pods that share their `spec` and `gpu` on a node, each on the first idle devices. Those must suffice."""
-        info, now = self.node(node), self.clock.now
-        gpu = pods[0].gpu.on(info.gpu)
-        devices = idle_devices(info.gpu_free, gpu.devices) if gpu.devices else [()] * len(pods)
-        identical = tuple([Placement(pod, node, devices[index], gpu.milli, now) for index, pod in enumerate(pods)])
-        self._move(info, identical, len(identical))
-        return identical
+    def place_identical(self, pods: Sequence[Pod], counts: Iterable[tuple[NodeInfo, int]]) -> list[Identical]:
+        """Put pods that share their `spec` and `gpu` on some nodes, so many on each, on the first idle devices."""
+        gpu, now, left, nodes, batches = pods[0].gpu, self.clock.now, iter(pods), [], []
+        for info, count in counts:
+            name, milli = info.name, gpu.on(info.gpu).milli
+            lots = idle_devices(info.gpu_free, gpu.devices)[:count] if gpu.devices else [()] * count
+            batches.append(tuple([Placement(next(left), name, devices, milli, now) for devices in lots]))
+            nodes.append(info)
+        self._move_together(nodes, batches, 1)
+        return batches
 
     def put_back(self, placement: Placement) -> None:
         """Restore a placement that `remove` returned, or make one that was worked out for the node as it is."""
@@ -133,9 +143,11 @@ class Cluster:
 
     def remove_all(self, pods: Iterable[Pod]) -> list[Placement]:
         placements = [self._placements[pod] for pod in pods]
-        for _, run in groupby(placements, attrgetter("node", "pod.spec", "pod.gpu", "milli_each")):
-            identical = tuple(run)
-            self._move(self.node(identical[0].node), identical, -len(identical))
+        for _, run in groupby(placements, attrgetter("pod.spec", "pod.gpu", "milli_each")):
+            by_node: dict[str, Identical] = {}
+            for placement in run:
+                by_node[placement.node] = (*by_node.get(placement.node, ()), placement)
+            self._move_together([self.infos[self._rows[name]] for name in by_node], list(by_node.values()), -1)
         return placements
 
     def add_node(self, node: Node) -> NodeInfo:
@@ -178,8 +190,35 @@ class Cluster:
         self.free_gpu_milli += new.free_gpu_milli - old.free_gpu_milli
         self._infos[new.row] = new
         self.table.write_pods(new, placement.pod, count)
-        for tell in self._on_move:
-            tell(identical, new, count)
+        for listener in self._movers:
+            listener.pods_moved(identical, new, count)
+
+    def _move_together(
+        self, old: list[NodeInfo], batches: list[Identical], sign: int, new: list[NodeInfo] | None = None
+    ) -> None:
+        """As `_move` for each of some different nodes, whose pods are all alike."""
+        counts = [sign * len(identical) for identical in batches]
+        if len(old) < _FEW_NODES:
+            for move in zip(old, batches, counts, strict=True):
+                self._move(*move)
+            return
+        moved = {placement.pod: placement for identical in batches for placement in identical}
+        if sign < 0:
+            for pod in moved:
+                del self._placements[pod]
+        elif placed := self._placements.keys() & moved.keys():
+            raise ValueError(f"{min(pod.key for pod in placed)} is already on a node")
+        else:
+            self._placements.update(moved)
+        if new is None:
+            new = list(map(after_move, old, batches, counts))
+            self.on_rollback(partial(self._move_together, new, batches, -sign, old))
+        for before, after in zip(old, new, strict=True):
+            self.free_gpu_milli += after.free_gpu_milli - before.free_gpu_milli
+            self._infos[after.row] = after
+        self.table.write_many(new, batches[0][0].pod, counts)
+        for listener in self._movers:
+            listener.moved_together(batches, new, sign)
 
     def _change_node(self, row: int, new: NodeInfo | None) -> None:
         self.on_rollback(partial(self._write_node, row, self._infos[row]))

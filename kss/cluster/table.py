@@ -123,6 +123,23 @@ class NodeTable:
         generation[row] = self.version = self.version + 1
         self._recent.append(row)
 
+    def write_many(self, infos: Sequence[NodeInfo], pod: Pod, counts: Sequence[int]) -> None:
+        """As `write_pods` for each of some different nodes."""
+        listed = [info.row for info in infos]
+        rows, moved = np.array(listed), np.array(counts)
+        for cells, amount in self._cell_plans.get(pod.spec) or self._plan_cells(pod.spec):
+            np.asarray(cells)[rows] += moved * amount
+        self.free[CPU][rows] = [info.free_cpu for info in infos]
+        self.free[MEMORY][rows] = [info.free_memory for info in infos]
+        self.free_gpu_milli[rows] = [info.free_gpu_milli for info in infos]
+        self.idle_gpus[rows] = [info.idle_gpus for info in infos]
+        self.roomiest_gpu[rows] = [
+            WHOLE_GPU if info.idle_gpus else info.free_gpu_milli and max(info.gpu_free) for info in infos
+        ]
+        self.generation[rows] = np.arange(self.version + 1, self.version + 1 + len(listed))
+        self.version += len(listed)
+        self._recent.extend(listed)
+
     def _plan_cells(self, spec: PodSpec) -> list[tuple[memoryview, int]]:
         """The other columns that a pod changes, each with what it adds."""
         if len(self._cell_plans) > _MOST_CELL_PLANS:

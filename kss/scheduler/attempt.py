@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
+from itertools import chain
 from typing import NamedTuple
 
 from kss.cluster.node_info import Placement
@@ -12,10 +11,11 @@ from kss.cluster.transaction import Transaction
 from kss.framework.cycle_state import CycleState
 from kss.framework.outcomes import Evaluation
 from kss.framework.reasons import NOT_TRIED, Reason
-from kss.objects.pod import Pod
+from kss.objects.pod import Pod, runs_of_twins
 from kss.scheduler.binding import Reservation
 from kss.scheduler.bulk import fill_order
 from kss.scheduler.cycle import Cycle
+from kss.scheduler.hints import promise
 
 
 class _Eviction(NamedTuple):
@@ -32,18 +32,15 @@ class GroupAttempt(Transaction):
         self.failure: Reason | None = None
         self._cycle = cycle
         self._cluster = cycle.cluster
-        self._steps: list[Reservation | _Eviction] = []
-        self._evicts = False
+        self._steps: list[Iterable[Reservation | _Eviction]] = []
+        """Most attempts are only trials, so a step is a generator where that spares work."""
 
     def place(self, pod: Pod, among: Ints | None = None) -> Placement | None:
         return self._take(self._cycle.evaluate(pod, among, by_scorer=self._cycle.pods.observers.want_scores))
 
     def place_all(self, pods: Sequence[Pod], among: Ints | None = None) -> int:
-        if len(pods) == 1:
-            return 1 if self.place(pods[0], among) else 0
         placed = 0
-        for _, run in groupby(pods, attrgetter("spec", "gpu")):
-            identical = list(run)
+        for identical in runs_of_twins(pods):
             placed += (done := self._place_identical(identical, among))
             if done < len(identical):
                 break
@@ -53,23 +50,21 @@ class GroupAttempt(Transaction):
         self.evict_all((pod,), reason, by)
 
     def evict_all(self, pods: Iterable[Pod], reason: str, by: Pod | None = None) -> None:
-        self._evicts = True
         self._cluster.on_rollback(partial(self._forget, len(self._steps), ()))
-        self._steps += [_Eviction(placement, reason, by) for placement in self._cluster.remove_all(pods)]
+        self._steps.append(_Eviction(placement, reason, by) for placement in self._cluster.remove_all(pods))
 
     def commit(self) -> None:
-        steps, self._steps = self._finish_evictions() if self._evicts else self._steps, []
-        for reservation in steps:
-            assert isinstance(reservation, Reservation)
+        steps, self._steps = self._steps, []
+        for reservation in self._finish_evictions(chain.from_iterable(steps)):
             self._cycle.pods.queue.remove(reservation.placement.pod)
             self._cycle.pods.finish_binding(reservation)
         super().commit()
 
-    def _finish_evictions(self) -> Iterable[Reservation]:
+    def _finish_evictions(self, steps: Iterable[Reservation | _Eviction]) -> Iterable[Reservation]:
         """Evict for real the pods that did not get their old devices back. Gives the reservations that are left."""
         evictions: dict[Pod, _Eviction] = {}
         reservations: dict[Pod, Reservation] = {}
-        for step in self._steps:
+        for step in steps:
             pod = step.placement.pod
             if isinstance(step, Reservation):
                 reservations[pod] = step
@@ -92,11 +87,8 @@ class GroupAttempt(Transaction):
     def _place_identical(self, pods: Sequence[Pod], among: Ints | None) -> int:
         first = self._cycle.evaluate(pods[0], among, by_scorer=self._cycle.pods.observers.want_scores)
         done = self._take_in_bulk(first, pods) if first.node else 0
-        if not done:
-            if not self._take(first):
-                return 0
-            done = 1
-        while done < len(pods) and self.place(pods[done], among):
+        done = done or int(self._take(first) is not None)
+        while 0 < done < len(pods) and self.place(pods[done], among):
             done += 1
         return done
 
@@ -109,17 +101,24 @@ class GroupAttempt(Transaction):
         return reservation.placement if self._reserve([reservation], before) else None
 
     def _take_in_bulk(self, first: Evaluation, pods: Sequence[Pod]) -> int:
-        cycle, cluster, before = self._cycle, self._cluster, self.checkpoint()
-        plan, reservations = cycle.planner.plan(first.pod), list[Reservation]()
-        for node, count in fill_order(cycle, first, pods):
-            for placement in cluster.place_identical(pods[len(reservations) : len(reservations) + count], node.name):
-                evaluation = Evaluation(placement.pod, CycleState(first.state), first.rows, None, node)
-                reservations.append(Reservation(cycle.profile, evaluation, placement, cluster.infos[node.row]))
+        cycle, profile, before = self._cycle, self._cycle.profile, self.checkpoint()
+        if not (counts := fill_order(cycle, first, pods)):
+            return 0
+        plan, batches = cycle.planner.plan(first.pod), self._cluster.place_identical(pods, counts)
+        nodes = [(node, self._cluster.infos[node.row]) for node, _ in counts]
+        reservations = (
+            Reservation(profile, Evaluation(each.pod, CycleState(first.state), first.rows, None, old), each, new)
+            for (old, new), identical in zip(nodes, batches, strict=True)
+            for each in identical
+        )
+        if all((idle := promise(each, "_reserves_nothing", "reserve")) and idle(first.pod) for each in profile.reserve):
+            self._cluster.on_rollback(partial(self._forget, len(self._steps), ()))
+            self._steps.append(reservations)
         # If these pods have changed their own plan, the later ones would have been judged otherwise.
-        if reservations and self._reserve(reservations, before) and cycle.planner.plan(first.pod) is plan:
-            return len(reservations)
-        self.rollback(before)
-        return 0
+        elif not self._reserve(list(reservations), before) or cycle.planner.plan(first.pod) is not plan:
+            self.rollback(before)
+            return 0
+        return sum(map(len, batches))
 
     def _reserve(self, reservations: Sequence[Reservation], before: int) -> bool:
         """Run Reserve for pods that have taken their room. If one is refused, all go back to the checkpoint."""
@@ -131,7 +130,7 @@ class GroupAttempt(Transaction):
                 self.failure = reservation.refusal and Reason(reservation.refusal.status.message)
                 self.rollback(before)
                 return False
-        self._steps += reservations
+        self._steps.append(reservations)
         return True
 
     def _forget(self, steps_kept: int, reserved: Sequence[Reservation]) -> None:

@@ -1,6 +1,6 @@
 """Working out from one cycle where a whole run of identical pods would go: pods that share `spec` and `gpu`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,19 +20,16 @@ from kss.scheduler.scoring import ScoreColumn
 _FEWEST_PODS = 3
 
 
-def fill_order(cycle: Cycle, first: Evaluation, pods: Sequence[Pod]) -> Iterator[tuple[NodeInfo, int]]:
+def fill_order(cycle: Cycle, first: Evaluation, pods: Sequence[Pod]) -> list[tuple[NodeInfo, int]]:
     """Each node with how many pods it takes, just as a cycle for each would decide. None if that cannot be foreseen."""
     plan = cycle.planner.plan(first.pod)
-    if not _is_foreseeable(cycle, plan, pods):
-        return
-    room, scores = _room(cycle, plan, first, len(pods)), _raw_scores(cycle, plan, first)
-    if room is None or scores is None:
-        return
-    left, order = len(pods), cycle.ties.best_first(first.rows, scores)[: len(pods)]
-    for row, fit in zip(first.rows[order].tolist(), room[order].tolist(), strict=True):
-        yield cycle.cluster.infos[row], min(fit, left)
-        if (left := left - fit) <= 0:
-            return
+    room = _room(cycle, plan, first, len(pods)) if _is_foreseeable(cycle, plan, pods) else None
+    if room is None or (scores := _raw_scores(cycle, plan, first)) is None:
+        return []
+    order = cycle.ties.best_first(first.rows, scores)[: len(pods)]
+    room = room[order]
+    counts = np.minimum(room, len(pods) - room.cumsum() + room)
+    return list(zip(cycle.cluster.batch(first.rows[order[counts > 0]]), counts[counts > 0].tolist(), strict=True))
 
 
 def _is_foreseeable(cycle: Cycle, plan: Plan, pods: Sequence[Pod]) -> bool:
@@ -45,7 +42,7 @@ def _is_foreseeable(cycle: Cycle, plan: Plan, pods: Sequence[Pod]) -> bool:
         and not (cycle.pods.nominations.pods_on or cycle.pods.observers.want_scores or PODS in pod.requests)
         and (not gpu.devices or (takes_any_whole_gpus and all(_packs(each, pod) for each in profile.selectors)))
         and all(map(plan.declares, profile.reserve))
-        and all(cycle.planner.plan(other) is plan for other in pods)
+        and cycle.planner.is_shared(pods)
     )
 
 
