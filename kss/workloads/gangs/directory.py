@@ -1,7 +1,7 @@
 """Finds the gang of a pod, however it was declared: by a PodGroup, by `kss.io/job`, or by a workload."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeAlias, TypeVar
 
 from kss.objects.documents import Document
@@ -46,6 +46,18 @@ class Lookup(Protocol):
     def find(self, model: type[KindT], name: str, namespace: str = ...) -> KindT | None: ...
 
 
+@dataclass(slots=True)
+class _Latest:
+    """The last answer for a pod of a workload, and where that workload was read from."""
+
+    address: tuple[str, str, str, str]
+    document: Document | None
+    workload: GangWorkload
+    part: str
+    pod: Pod
+    member: Member
+
+
 class GangDirectory:
     """A pod that belongs with no other gets a gang of its own. Answers follow the objects as they change."""
 
@@ -56,6 +68,7 @@ class GangDirectory:
         self._top_owners: dict[Hashable, OwnerReference] = {}
         self._roots: dict[Hashable, tuple[tuple[str, str, str, str], Document | None, Kind]] = {}
         """The top owners that have no controller, each with its address and the document that it was read from."""
+        self._latest: _Latest | None = None
 
     @staticmethod
     def is_alone(pod: Pod) -> bool:
@@ -72,7 +85,22 @@ class GangDirectory:
             gang, task = self._declared(VolcanoPodGroup, name, pod), pod.labels.get(VOLCANO_TASK, "")
             known = any(leaf.name == task for leaf in gang.root.children)
             return Member(gang, task if known else OTHER_TASKS if gang.root.children else "")
-        return self._by_owner(pod, self._top_owner(pod))
+        return self._by_siblings(pod) or self._by_owner(pod, self._top_owner(pod))
+
+    def _by_siblings(self, pod: Pod) -> Member | None:
+        """A workload's pods come one after another, and several parts of a run ask about each."""
+        last = self._latest
+        if last is None or pod.owner is not last.pod.owner or self._objects.get(*last.address) is not last.document:
+            return None
+        if pod is not last.pod:
+            is_alike = pod.namespace == last.pod.namespace and pod.annotations == last.pod.annotations
+            if not is_alike or last.workload.part_of(pod.labels) != last.part:
+                return None
+            gang, subgroup = last.member
+            if gang.root.children and (own := last.workload.subgroup_of(pod.labels)) != subgroup:
+                last.member = Member(gang, own)
+            last.pod = pod
+        return last.member
 
     def _by_owner(self, pod: Pod, owner: Kind | None) -> Member:
         if job := job_of(pod):
@@ -85,9 +113,12 @@ class GangDirectory:
             return Member(self._current(owner, "", pod, lambda: self._of_other_owner(owner, pod)))
         part = owner.part_of(pod.labels)
         gang = self._current(owner, part, pod, lambda: self._of_workload(owner, part, pod))
+        member = Member(gang, owner.subgroup_of(pod.labels) if gang.root.children else "")
         if names_a_level(pod.annotations):  # The gang was read with its first pod, which may have another template.
             self._note_slips(owner, pod)
-        return Member(gang, owner.subgroup_of(pod.labels) if gang.root.children else "")
+        elif (root := self._roots.get(_owner_key(pod))) and root[2] is owner:
+            self._latest = _Latest(root[0], root[1], owner, part, pod, member)
+        return member
 
     def _current(self, source: Kind, part: str, pod: Pod, read: Callable[[], Gang]) -> Gang:
         """The gang that was read from an object before, unless the object has changed."""
@@ -178,8 +209,7 @@ class GangDirectory:
             return workload
         if pod.owner is None:
             return None
-        key = pod.namespace, pod.owner.api_version, pod.owner.kind, pod.owner.name
-        if root := self._roots.get(key):
+        if root := self._roots.get(key := _owner_key(pod)):
             address, document, owner = root
             if self._objects.get(*address) is document:
                 return owner
@@ -207,6 +237,10 @@ class GangDirectory:
             return self._objects.find(model, name, namespace)
         document = self._objects.get(group, kind, name, namespace)
         return document.parse(Kind) if document else None
+
+
+def _owner_key(pod: Pod) -> Hashable:
+    return pod.owner and (pod.namespace, pod.owner.api_version, pod.owner.kind, pod.owner.name)
 
 
 def _stand_in(reference: OwnerReference) -> Kind:

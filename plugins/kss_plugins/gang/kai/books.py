@@ -31,7 +31,12 @@ class Books:
         self._stays: dict[tuple[Pod, str], Stay] = {}
         """Of the pods that the cycle has touched, by pod and node."""
         self._before_eviction: dict[Pod, Stay] = {}
-        """Of the latest victims, until they are let stay."""
+        """Of the latest victims that have records, until they are let stay."""
+        self._left: dict[Pod, str] = {}
+        """The nodes of the other latest victims. Most are whole pods that are bound, and need no more than this."""
+        self._returned: set[Pod] = set()
+        self._recorded: set[Pod] = set()
+        """The pods that an earlier job of the cycle has placed or evicted."""
         self._terminating: dict[str, list[Stay]] = {}
         """By node, the shares that were leaving before the cycle."""
         self.promised: set[Pod] = set()
@@ -107,7 +112,7 @@ class Books:
 
     def stays(self, pod: Pod) -> bool:
         """Whether one of the latest victims has been given its place back."""
-        return pod not in self._before_eviction
+        return pod in self._returned if pod in self._left else pod not in self._before_eviction
 
     # Changes. Each is undone with the trial.
 
@@ -116,11 +121,12 @@ class Books:
         for placement in filter(self._is_share, placements):
             self._terminating.setdefault(placement.node, []).append(self._stay_of(placement))
 
-    def evict(self, placements: Iterable[Placement]) -> None:
+    def evict(self, placements: Sequence[Placement]) -> None:
         """A pod may be named twice."""
         before: dict[Pod, Stay] = {}
-        self._before_eviction = before
-        for placement in placements:
+        self._before_eviction, self._returned = before, set()
+        self._left = {} if self.has_shares else {p.pod: p.node for p in placements if p.pod not in self._recorded}
+        for placement in (each for each in placements if each.pod not in self._left):
             pod = placement.pod
             stay = before[pod] = before.get(pod) or self._stay_of(placement)
             self._replace(stay, Stay(placement, State.LEAVING, stay.shared))
@@ -131,6 +137,7 @@ class Books:
         is_idle = idle_rows[self._cluster.node(placement.node).row] and all(
             not gpu.used or (gpu.was_allocated and gpu.allocated + milli <= WHOLE_GPU) for gpu in shared
         )
+        self._recorded.add(placement.pod)
         self._replace(None, Stay(placement, State.BOUND if is_idle else State.PROMISED, shared))
 
     def put_off(self, placements: Iterable[Placement]) -> None:
@@ -139,20 +146,35 @@ class Books:
             if stay.state is State.BOUND:
                 self._replace(stay, stay._replace(state=State.PROMISED))
 
-    def promise(self, placement: Placement) -> Placement:
-        """Note a placement in a search for victims, and give the one that KAI makes of it.
+    def promise(self, placements: Sequence[Placement]) -> list[Placement]:
+        """Note placements in a search for victims. For any that KAI does not keep, gives the one it makes instead."""
+        plain = [] if self.has_shares else [each for each in placements if each.pod not in self._recorded]
+        returned = {each.pod for each in plain if self._left.get(each.pod) == each.node}
+        for pods, more in (self._returned, returned), (self.promised, {each.pod for each in plain} - returned):
+            pods.update(more)
+            self._cluster.on_rollback(partial(pods.difference_update, more))
+        others = placements if self.has_shares else (each for each in placements if each.pod in self._recorded)
+        return [kept for placement in others if (kept := self._promise(placement)) is not placement]
 
-        KAI evicts the node's terminating pods and restores them, once to filter the node and once around the placement.
-        """
+    def keep(self, evicted: Iterable[Placement]) -> None:
+        """The latest trial stands, with these evictions."""
+        for placement in evicted:
+            self.moved.add(placement.pod)
+            if placement.pod in self._left and placement.pod not in self._returned:
+                self._stays[placement.pod, placement.node] = Stay(placement, State.LEAVING)
+        self._recorded.update(self.moved, self.promised)
+
+    def _promise(self, placement: Placement) -> Placement:
+        """KAI evicts the node's terminating pods and restores them: to filter it, and around the placement."""
         terminating = self._terminating.get(placement.node, [])
         for stay in (*terminating, *terminating[::-1], *terminating):
             self._write(stay.placement, stay)
-        kept = self._promise(placement)
+        kept = self._pipeline(placement)
         for stay in terminating[::-1]:
             self._write(stay.placement, stay)
         return kept
 
-    def _promise(self, placement: Placement) -> Placement:
+    def _pipeline(self, placement: Placement) -> Placement:
         """A victim that lands where it is leaving has its eviction undone. If an earlier job has moved it from there,
         that puts it back on the node that it was moved to, whether that has room or not.
         """
@@ -171,7 +193,8 @@ class Books:
         key = placement.pod, placement.node
         if key not in self._stays:
             shared = self._count_of(placement.node).on_device if self._is_share(placement) else {}
-            self._stays[key] = Stay(placement, State.BOUND, tuple([shared[i] for i in placement.gpus if shared]))
+            state = State.PROMISED if placement.pod in self.promised else State.BOUND
+            self._stays[key] = Stay(placement, state, tuple([shared[i] for i in placement.gpus if shared]))
         return self._stays[key]
 
     def _shared_under(self, placement: Placement) -> tuple[SharedGpu, ...]:

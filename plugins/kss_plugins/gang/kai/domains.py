@@ -1,12 +1,14 @@
 """Which topology domains a gang or subgroup tries, and in what order."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from kss.framework import WHOLE_GPU, Cluster, Handle, Ints, Mask, Placement, Pod
+from kss.framework import WHOLE_GPU, Cluster, Handle, Ints, Mask, Observer, Placement, Pod
 from kss.framework.internal import Hierarchy, Level, suggest
+from kss.objects.documents import Document
 from kss.objects.gangs.gang import Constraint
 from kss.objects.gangs.topologies import KaiTopology
 from kss.objects.gpu import NVIDIA_GPU
@@ -40,6 +42,28 @@ class Span(NamedTuple):
 
 
 def span_of(constraint: Constraint, handle: Handle) -> Span:
+    return handle.shared(_Spans).get(constraint)
+
+
+class _Spans(Observer):
+    """Remembers each constraint's until a node or a Topology changes."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._handle = handle
+        self._known: dict[Constraint, Span] = {}
+        self._node_version = -1
+        handle.observe(self)
+
+    def get(self, constraint: Constraint) -> Span:
+        if self._node_version != (version := self._handle.cluster.table.node_version):
+            self._known, self._node_version = {}, version
+        return self._known.get(constraint) or self._known.setdefault(constraint, _span(constraint, self._handle))
+
+    def object_changed(self, old: Document | None, new: Document | None) -> None:
+        self._known.clear()
+
+
+def _span(constraint: Constraint, handle: Handle) -> Span:
     topology = handle.topology
     name = constraint.topology or next(iter(topology.names), "")
     if name not in topology.names:
@@ -107,7 +131,7 @@ class DomainChoice:
                 free[NVIDIA_GPU] += cluster.table.free_gpu_milli - cluster.table.idle_gpus * WHOLE_GPU
             room = np.min([free[resource] // amount for resource, amount in largest.items()], axis=0)
             self._room = np.maximum(room, 0) * self._inside
-        self._ratios = [self._ratio(level) for level in span.hierarchy.levels[: span.narrowest + 1]]
+        self._ratios = self._ratios_by_depth()
         self._orders = self._tightest_first()
 
     def candidates(self) -> Iterator[tuple[str, Ints]]:
@@ -164,13 +188,15 @@ class DomainChoice:
     def _describe(self, domain: int) -> str:
         return f"{self._span.required.name(domain)}, {'where its other pods run' if self._pinned else 'the roomiest'},"
 
-    def _ratio(self, level: Level) -> np.ndarray:
-        ratio = np.zeros(len(level.paths))
-        for resource, amount in self._request.items():
-            if resource != PODS:
-                free = level.totals(self._free[resource])
-                ratio = np.maximum(ratio, np.where(free > 0, float(amount) / np.maximum(free, 1), _LACKING))
-        return ratio
+    def _ratios_by_depth(self) -> list[np.ndarray]:
+        """For each domain, the greatest part of what it has free that the pods would take."""
+        levels = self._span.hierarchy.levels[self._span.narrowest :: -1]
+        names = [name for name in self._request if name != PODS]
+        wanted = np.array([0, *(self._request[name] for name in names)], float)[:, None]
+        free = [np.array([np.ones(len(levels[0].paths)), *(levels[0].totals(self._free[name]) for name in names)])]
+        for level, above in pairwise(levels):
+            free.append(np.add.reduceat(free[-1], level.parents.searchsorted(np.arange(len(above.paths))), axis=1))
+        return [np.where(each > 0, wanted / np.maximum(each, 1), _LACKING).max(axis=0) for each in reversed(free)]
 
     def _tightest_first(self) -> list[Ints]:
         """For each level, its domains in the order of their parents, and the tightest first under each."""

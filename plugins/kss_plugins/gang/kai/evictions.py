@@ -1,10 +1,11 @@
 """The three actions that evict: who may ask, whom they may take, and which solutions stand."""
 
 import math
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+import numpy as np
 from pydantic import Field
 
 from kss.framework import WHOLE_GPU, Handle, PluginArgs, Pod
@@ -51,6 +52,7 @@ class Evictions:
         self._args = args
         self._counts = Counts(handle)
         self._rooms: dict[Hashable, Room] = {}
+        self._victims: dict[Job, Victim] = {}
         self.next_deadline = math.inf
         """When the first minimum runtime or preemption delay that has held a job back runs out."""
 
@@ -133,7 +135,7 @@ class Evictions:
                 yield victim
 
         return Plan(
-            movable, lambda _: False, lambda _, losses, __: not losses, f"moved to make room for {job.gang.key}"
+            movable, lambda _: False, lambda _, losses, __: not any(losses), f"moved to make room for {job.gang.key}"
         )
 
     def _reclaim(self, job: Job, queue: Queue, step: Step) -> Plan:
@@ -141,7 +143,7 @@ class Evictions:
         allocated = {each: each.allocated for leaf in (queue, *givers) for each in leaf.lineage}
         multiplier = self._args.reclaimer_saturation_multiplier
 
-        def judge(part: Step, losses: Sequence[tuple[Queue, Amount]], may_lose_more: bool) -> bool:
+        def judge(part: Step, losses: Iterable[tuple[Queue, Amount]], may_lose_more: bool) -> bool:
             return is_fair(queue, part.request, losses, allocated, None if may_lose_more else multiplier)
 
         reason = f"reclaimed by {job.gang.key} of queue {queue.name}"
@@ -170,7 +172,10 @@ class Evictions:
 
     def _in_order(self, jobs: Mapping[Queue, Iterable[Job]]) -> VictimOrder:
         books = self._handle.shared(OpenTrial).books
-        return VictimOrder(self._handle.cluster, self._ledger.queues.total, jobs, books.promised if books else set())
+        if len(self._victims) > len(self._ledger.jobs):
+            self._victims.clear()
+        promised = books.promised if books else set()
+        return VictimOrder(self._handle.cluster, self._ledger.queues.total, jobs, promised, self._victims)
 
     def _givers(self, queue: Queue, request: Amount) -> dict[Queue, tuple[Queue, Queue]]:
         """The leaf queues that may be asked, each with the ancestors of the two that are siblings."""
@@ -220,7 +225,7 @@ class Evictions:
         """With all their preemptible jobs below a priority gone."""
         if (key := (leaves, below)) not in self._rooms:
             held = (
-                by_row
+                (np.fromiter(by_row, np.int64, len(by_row)), np.fromiter(by_row.values(), np.int64, len(by_row)))
                 for leaf in leaves
                 for priority, by_row in self._ledger.evictable[leaf].items()
                 if priority < below

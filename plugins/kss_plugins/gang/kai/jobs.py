@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from kss.framework import Placement, Pod
@@ -61,7 +62,7 @@ class Step(NamedTuple):
     """The least that it takes of the nodes' free GPU milli."""
 
     def everyone(self) -> list[Pod]:
-        return [pod for pods in self.pods.values() for pod in pods]
+        return list(chain.from_iterable(self.pods.values()))
 
 
 def step_of(pods: Mapping[Leaf, Sequence[Pod]], sizes: DeviceSizes) -> Step:

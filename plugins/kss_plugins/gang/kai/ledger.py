@@ -2,7 +2,8 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
 
 from kss.framework import ClusterListener, Handle, NodeInfo, Placement, Pod
 from kss.objects.gangs.gang import Gang, Member
@@ -26,6 +27,15 @@ from kss_plugins.gang.kai.terms import TermsReader
 _NOT_READY = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
 
+@dataclass(slots=True)
+class _Tally:
+    """How many pods like this one have joined a job, less those that have left."""
+
+    job: Job
+    pod: Pod
+    count: int = 0
+
+
 class Ledger(ClusterListener):
     def __init__(self, handle: Handle) -> None:
         self._handle = handle
@@ -47,6 +57,7 @@ class Ledger(ClusterListener):
         """How many times a pod has joined or left."""
         self._sizes = DeviceSizes()
         self._homes: dict[Pod, tuple[Job, Leaf]] = {}
+        self._unsummed: dict[Hashable, _Tally] = {}
         self._numbers = itertools.count()
         self.out_of_service: dict[str, None] = {}
         for node in self._cluster:
@@ -69,22 +80,22 @@ class Ledger(ClusterListener):
             self.sharers.add(pod)
         job.size += 1
         self.memberships += 1
-        self._note_demand(job, asked(pod, self._sizes.smallest))
+        self._note_pod(job, pod, 1)
         if placement := self._cluster.placement_of(pod):
-            self.pod_placed(placement, self._cluster.node(placement.node))
+            self.pods_moved((placement,), self._cluster.node(placement.node), 1)
         return job
 
     def drop(self, pod: Pod, finished: bool) -> None:
         job, leaf = self._homes[pod]
         if placement := leaf.placed.get(pod):
-            self.pod_removed(placement, self._cluster.node(placement.node))
+            self.pods_moved((placement,), self._cluster.node(placement.node), -1)
         del self._homes[pod]
         self.sharers.discard(pod)
         leaf.remove(pod)
         leaf.finished += finished
         job.size -= 1
         self.memberships += 1
-        self._note_demand(job, minus(NOTHING, asked(pod, self._sizes.smallest)))
+        self._note_pod(job, pod, -1)
         if not job.size:
             del self.jobs[job.gang]
 
@@ -95,17 +106,28 @@ class Ledger(ClusterListener):
             job.step_is_stale = True
             self.changed[job] = None
 
-    def pod_placed(self, placement: Placement, node: NodeInfo) -> None:
-        if home := self._homes.get(placement.pod):
-            job, leaf = home
-            leaf.placed[placement.pod] = placement
-            self._charge(job, placement, node.row, 1)
+    def pods_moved(self, identical: Sequence[Placement], node: NodeInfo, count: int) -> None:
+        sign = 1 if count > 0 else -1
+        for placement in identical:
+            if home := self._homes.get(placement.pod):
+                home[1].move((placement,), sign)
+                self._charge(home[0], placement, sign, ((node.row, sign),))
 
-    def pod_removed(self, placement: Placement, node: NodeInfo) -> None:
-        if home := self._homes.get(placement.pod):
-            job, leaf = home
-            leaf.unplace(placement.pod)
-            self._charge(job, placement, node.row, -1)
+    def moved_together(self, batches: Sequence[tuple[Placement, ...]], nodes: Sequence[NodeInfo], sign: int) -> None:
+        homes = self._homes
+        by_home: dict[tuple[Job, Leaf] | None, tuple[list[Placement], list[tuple[int, int]]]] = {}
+        for identical, node in zip(batches, nodes, strict=True):
+            home, count = homes.get(identical[0].pod), len(identical)
+            if identical[0].shares or (count > 1 and [homes.get(each.pod) for each in identical].count(home) < count):
+                self.pods_moved(identical, node, sign)
+                continue
+            placements, rows = by_home.get(home) or by_home.setdefault(home, ([], []))
+            placements += identical
+            rows.append((node.row, sign * count))
+        for home, (placements, rows) in by_home.items():
+            if home:
+                home[1].move(placements, sign)
+                self._charge(home[0], placements[0], sign * len(placements), rows)
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if old:
@@ -117,6 +139,10 @@ class Ledger(ClusterListener):
                 self.out_of_service[new.name] = None
 
     def share_out(self) -> None:
+        for tally in self._unsummed.values():
+            each = asked(tally.pod, self._sizes.smallest)
+            self._note_demand(tally.job, [tally.count * part for part in each])
+        self._unsummed.clear()
         sizes = min(self.device_sizes, default=0), max(self.device_sizes, default=0)
         if sizes != (self._sizes.smallest, self._sizes.largest):
             self._sizes.smallest, self._sizes.largest = sizes
@@ -127,13 +153,14 @@ class Ledger(ClusterListener):
         """Read the queues and the priorities again, and charge every pod afresh."""
         self.queues, self.terms = QueueTree(self._handle), TermsReader(self._handle)
         self.evictable.clear()
+        self._unsummed.clear()
         self.memberships += 1
         for job in self.jobs.values():
             job.terms = self.terms.read(job.gang, next(job.pods()))
             job.queue, job.placed, job.allocated = self.queues.leaf(job.terms.queue), 0, NOTHING
             self._note_demand(job, total(asked(pod, self._sizes.smallest) for pod in job.pods()))
             for placement in job.placements():
-                self._charge(job, placement, self._cluster.node(placement.node).row, 1)
+                self._charge(job, placement, 1, [(self._cluster.node(placement.node).row, 1)])
 
     def _new_job(self, gang: Gang, pod: Pod) -> Job:
         terms, now = self.terms.read(gang, pod), self._handle.clock.now
@@ -154,20 +181,28 @@ class Ledger(ClusterListener):
         job = self.job_of(pod)
         return job.queue is not None if job else pod in self.terminating
 
+    def _note_pod(self, job: Job, pod: Pod, sign: int) -> None:
+        """A gang's pods come and go together, so their demand is summed once, when it is needed."""
+        job.step_is_stale = True
+        self.changed[job] = None
+        if (tally := self._unsummed.get(key := (job, pod.spec, pod.gpu))) is None:
+            tally = self._unsummed[key] = _Tally(job, pod)
+        tally.count += sign
+
     def _note_demand(self, job: Job, more: Amount) -> None:
         job.step_is_stale = True
         self.changed[job] = None
         for queue in job.queue.lineage if job.queue else ():
             queue.wanted = plus(queue.wanted, more)
+            self.queues.stale.add(queue.parent)
 
-    def _charge(self, job: Job, placement: Placement, row: int, sign: int) -> None:
-        """Runs for every pod that a trial moves, so the sums are written out."""
+    def _charge(self, job: Job, placement: Placement, count: int, rows: Iterable[tuple[int, int]]) -> None:
+        """For so many pods like this one, so many in each row. It runs often, so the sums are written out."""
         gpu, cpu, memory = held(placement)
-        if sign < 0:
-            gpu, cpu, memory = -gpu, -cpu, -memory
+        gpu, cpu, memory = count * gpu, count * cpu, count * memory
         had = job.allocated
         job.allocated = had[0] + gpu, had[1] + cpu, had[2] + memory
-        job.placed += sign
+        job.placed += count
         job.step_is_stale = True
         self.changed[job] = None
         if job.queue is None:
@@ -176,11 +211,12 @@ class Ledger(ClusterListener):
             had = queue.allocated
             queue.allocated = had[0] + gpu, had[1] + cpu, had[2] + memory
         if job.terms.preemptible:
-            by_row = self.evictable[job.queue][job.terms.priority]
-            if milli := by_row.pop(row, 0) + sign * placement.milli_each * len(placement.gpus):
-                by_row[row] = milli
+            by_row, each = self.evictable[job.queue][job.terms.priority], placement.milli_each * len(placement.gpus)
+            for row, pods in rows:
+                if milli := by_row.pop(row, 0) + pods * each:
+                    by_row[row] = milli
         else:
             for queue in job.queue.lineage:
                 queue.non_preemptible = plus(queue.non_preemptible, (gpu, cpu, memory))
         if placement.pod.gpu.memory_mib:  # Only such a pod holds something other than it asked for.
-            self._note_demand(job, (gpu - sign * asked(placement.pod, self._sizes.smallest)[GPU], 0, 0))
+            self._note_demand(job, (gpu - count * asked(placement.pod, self._sizes.smallest)[GPU], 0, 0))

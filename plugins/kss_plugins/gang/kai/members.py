@@ -118,13 +118,15 @@ class Members(Observer):
 
     def _adopt(self, pod: Pod, member: Member) -> Job | None:
         self._declarations.add(pod, member.gang)
-        if problem := misfit(member):
+        known = self._ledger.jobs.get(member.gang)
+        if not (known and member.subgroup in known.leaves) and (problem := misfit(member)):
             self._handle.keep_pending(pod, problem)
             return None
         self._unemulated.note(pod, member.gang)
         job = self._ledger.add(pod, member)
         if job.size == 1:
             self._undated[job] = None
-        stamps = job.gang.creation_time, job.terms.last_start_time, pod.creation_time, pod.start_time
-        self._latest_timestamp = max([self._latest_timestamp, *filter(None, stamps)])
+        for stamp in job.gang.creation_time, job.terms.last_start_time, pod.creation_time, pod.start_time:
+            if stamp and stamp > self._latest_timestamp:
+                self._latest_timestamp = stamp
         return job

@@ -54,6 +54,7 @@ class PastUsage:
             if queue.name in self._sums:
                 used, capacity = self._sums[queue.name].clip(0), self._sums[""]
                 queue.usage = np.divide(used, capacity, out=np.zeros(3), where=capacity > 0).tolist()
+                tree.stale.add(queue.parent)
 
     def _advance(self, now: float) -> None:
         before, window = max(self._summed_until, self._stretches[0].start), self._args.window_size

@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Sequence
 from typing import Literal
 
+import numpy as np
+
 from kss.framework import (
     WHOLE_GPU,
     CycleState,
@@ -36,6 +38,7 @@ class KaiPlacement(ScorePlugin, DeviceSelector):
 
     args: Args
     tie_break = "name"
+    _most_singly = 8
 
     def setup(self) -> None:
         self.handle.shared(OpenTrial).gpu_strategy = self.args.gpu
@@ -59,6 +62,11 @@ class KaiPlacement(ScorePlugin, DeviceSelector):
             strategy, free, size = self.args.cpu, node.free_cpu, node.node.allocatable.get(CPU, 0)
             favour = not (node.gpu.devices or is_mig_node(node))
         return favour * _BONUS + (-free if strategy == "binpack" else free * _SPREAD_STEPS // max(size, 1))
+
+    def score_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Ints:
+        if need_of(pod) == "whole" and self.args.gpu == "binpack" and not self.handle.cluster.has_cards:
+            return -nodes.idle_gpus
+        return np.array([self.score(state, pod, node) for node in nodes])
 
     def normalize_scores(self, state: CycleState, pod: Pod, nodes: NodeBatch, scores: Ints) -> Ints:
         return scale_to_range(scores)

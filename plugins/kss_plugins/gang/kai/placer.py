@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -91,15 +92,17 @@ class Placer:
         return obstacle or Obstacle(prefix + choice.shortage(), lacks_room=True)
 
     def _fill(self, part: Leaf | Branch, rows: Ints | None, preference: Ints | None) -> Obstacle | None:
-        if isinstance(part, Leaf):
-            return self._place_pods(self.step.pods.get(part, ()), rows, preference)
+        if isinstance(part, Leaf) or not any(each.constraint for each in islice(part.subgroup.walk(), 1, None)):
+            # A leader that is just like its workers is then placed in one run with them.
+            return self._place_pods(
+                [pod for leaf in part.leaves() for pod in self.step.pods.get(leaf, ())], rows, preference
+            )
         for child in part.children:
             if obstacle := self._place_part(child, rows, preference):
                 return obstacle
         return None
 
     def _place_pods(self, pods: Sequence[Pod], rows: Ints | None, preference: Ints | None) -> Obstacle | None:
-        done = 0
         for twins in runs_of_twins(pods):
             gpu = twins[0].gpu
             singly = gpu.memory_mib or (self.books and (self.may_bind or self.books.needs_singly(twins)))
@@ -107,27 +110,34 @@ class Placer:
                 allowed = self._within_limits(run[0], rows) if gpu.memory_mib else rows
                 if isinstance(allowed, Obstacle):
                     return allowed
-                placed = self._place_twins(run, allowed, preference)
-                done += placed
-                if placed < len(run):
-                    return self._no_node(run[placed], done, len(pods), allowed)
+                if (placed := self._place_twins(run, allowed, preference)) < len(run):
+                    return self._no_node(run[placed], allowed)
         return None
 
     def _place_twins(self, twins: Sequence[Pod], rows: Ints | None, preference: Ints | None) -> int:
         idle_rows = self.books.idle_rows(twins[0]) if self.books else None
         placed = 0
-        for tier in self._tiers(twins[0], rows, preference, idle_rows):
-            if (placed := placed + self.attempt.place_all(twins[placed:], tier)) == len(twins):
+        *preferred, everywhere = self._tiers(twins[0], rows, preference, idle_rows)
+        table, milli = self.handle.cluster.table, min(twins[0].gpu_milli, LARGEST)
+        for tier in preferred:
+            if placed == len(twins):
                 break
+            # A pod that is sure to find no node there would cost a cycle and a diagnosis.
+            room = int((table.free_gpu_milli[tier] // milli).sum()) if need_of(twins[0]) == "whole" else len(twins)
+            placed += self.attempt.place_all(twins[placed : placed + room], tier)
+        placed += self.attempt.place_all(twins[placed:], everywhere)
         if self.books and idle_rows is not None:
-            for placement in filter(None, map(self.handle.cluster.placement_of, twins[:placed])):
-                self._enter(self.books, placement, idle_rows)
+            self._enter(
+                self.books, list(filter(None, map(self.handle.cluster.placement_of, twins[:placed]))), idle_rows
+            )
         return placed
 
-    def _enter(self, books: Books, placement: Placement, idle_rows: Mask) -> None:
+    def _enter(self, books: Books, placements: Sequence[Placement], idle_rows: Mask) -> None:
         if self.may_bind:
-            books.take(placement, idle_rows)
-        elif (kept := books.promise(placement)) is not placement:
+            for placement in placements:
+                books.take(placement, idle_rows)
+            return
+        for kept in books.promise(placements):
             self.attempt.evict(kept.pod, "")
             self.handle.cluster.place(kept.pod, kept.node, kept.gpus if kept.pod.gpu.is_share else None)
 
@@ -168,7 +178,8 @@ class Placer:
             return np.array(allowed)
         return Obstacle(str(refusals[max(nodes, key=lambda node: node.gpu.memory_mib).row])) if nodes else rows
 
-    def _no_node(self, pod: Pod, done: int, wanted: int, rows: Ints | None) -> Obstacle:
+    def _no_node(self, pod: Pod, rows: Ints | None) -> Obstacle:
+        done, wanted = next((pods.index(pod), len(pods)) for pods in self.step.pods.values() if pod in pods)
         failure = self.attempt.failure
         final = (
             rows is None

@@ -33,7 +33,7 @@ class Queue:
         """The part of the cluster that it has held of late, if that counts in its share."""
         self.wanted = NOTHING
         """What its pods hold, and what those that are pending ask for."""
-        self.cap = NOTHING
+        self.cap = _cap(self, NOTHING)
         """What it may hold before others can reclaim: the greater of quota and fair share, up to the limit."""
 
     def claim(self, resource: int, k_value: float) -> Claim:
@@ -80,8 +80,8 @@ class QueueTree:
         self.by_name = {queue.name: queue for queue in _walk(self.roots)}
         self.total = NOTHING
         self.k_value = 1.0
-        self._divided: dict[Queue | None, object] = {}
-        """By parent, what its children's shares were last worked out from."""
+        self.stale: set[Queue | None] = {None, *self}
+        """The parents whose children's shares have to be worked out again."""
         for parent, strays in children.items():
             for _, stray in strays:
                 handle.notes.add(f"Queue {stray.name} is left out: its parentQueue {parent} leads to no top queue.")
@@ -96,24 +96,28 @@ class QueueTree:
 
     def share_out(self, total: Amount) -> None:
         """Work out afresh the fair shares of those siblings whose total or demands have changed."""
-        self.total = total
-        self._divide(None, total, self.roots)
-        for queue in self:
-            if queue.children:
-                self._divide(queue, queue.fair_share, queue.children)
+        if total != self.total:
+            self.total = total
+            self.stale.add(None)
+        if self.stale:
+            for parent in (None, *self):
+                if parent in self.stale and (parent is None or parent.children):
+                    self._divide(parent.fair_share if parent else total, parent.children if parent else self.roots)
+            self.stale.clear()
 
-    def _divide(self, parent: Queue | None, total: Amount, siblings: Sequence[Queue]) -> None:
-        inputs = total, [(queue.wanted, queue.usage) for queue in siblings]
-        if self._divided.get(parent) == inputs:
-            return
-        self._divided[parent] = inputs
+    def _divide(self, total: Amount, siblings: Sequence[Queue]) -> None:
         by_resource = [
             divide(total[each], [queue.claim(each, self.k_value) for queue in siblings], _UNIT[each])
             for each in RESOURCES
         ]
         for queue, share in zip(siblings, zip(*by_resource, strict=True), strict=True):
-            queue.fair_share = share
-            queue.cap = tuple(map(min, queue.limit, map(max, queue.quota, share)))
+            if share != queue.fair_share:
+                queue.fair_share, queue.cap = share, _cap(queue, share)
+                self.stale.add(queue)
+
+
+def _cap(queue: Queue, share: Amount) -> Amount:
+    return tuple(map(min, queue.limit, map(max, queue.quota, share)))
 
 
 def _walk(queues: Sequence[Queue]) -> Iterator[Queue]:

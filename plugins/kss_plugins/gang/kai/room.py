@@ -1,7 +1,8 @@
 """What counting can tell, at a fraction of the cost of placing pods. A count only ever rules out what cannot fit."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from operator import attrgetter
 
 import numpy as np
 
@@ -21,10 +22,11 @@ class Room:
         self.free = free_gpu_milli
         self._most_pods: dict[tuple[int, Constraint | None], int] = {}
 
-    def plus(self, freed: Iterable[Mapping[int, int]]) -> "Room":
+    def plus(self, freed: Iterable[tuple[Ints, Ints]]) -> "Room":
+        """With so much more in some rows."""
         free = self.free.copy()
-        for milli in freed:
-            free[np.fromiter(milli, np.int64, len(milli))] += np.fromiter(milli.values(), np.int64, len(milli))
+        for rows, milli in freed:
+            free[rows] += milli
         return Room(self._handle, free)
 
     def may_hold(self, bulk: tuple[int, int], constraint: Constraint | None) -> bool:
@@ -38,7 +40,7 @@ class Room:
         return self._most_pods[key] >= count
 
     def may_hold_all(self, pods: Iterable[Pod]) -> bool:
-        counts = Counter(pod.gpu_milli for pod in pods)
+        counts = Counter(map(attrgetter("gpu_milli"), pods))
         return all(
             (self.free // size).sum() >= sum(other // size * count for other, count in counts.items())
             for size in counts

@@ -8,8 +8,9 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import TypeAlias
+
+import numpy as np
 
 from kss.framework import Cluster
 from kss.objects.pod import runs_of_twins
@@ -55,7 +56,7 @@ class Scenarios:
         jobs_on: dict[int, dict[Job, None]] = {}
         for victim, room in self._accumulate():
             by_job.setdefault(victim.job, []).append(victim)
-            for row in victim.counted:
+            for row in victim.rows.tolist():
                 jobs_on.setdefault(row, {})[victim.job] = None
             if self._may_fit(room):
                 rows = (self.cluster.node(name).row for name in sorted({p.node for p in victim.job.placements()}))
@@ -65,26 +66,28 @@ class Scenarios:
     def multi_node(self) -> Iterator[Scenario]:
         """The victims on the nodes that would be the least roomy without them: enough nodes, and then ever more."""
         taken: list[Victim] = []
-        victims_on: dict[int, list[int]] = {}
         smallest, needed = min(self._sizes), sum(map(math.prod, self._sizes.items()))
         for victim, room in self._accumulate():
-            for row in victim.counted:
-                victims_on.setdefault(row, []).append(len(taken))
             taken.append(victim)
             if not self._may_fit(room):
                 continue
-            free = dict(zip(victims_on, room.free[list(victims_on)].tolist(), strict=True))
-            rows = sorted((row for row in free if free[row] >= smallest), key=free.__getitem__)
-            lacking = needed - (int(room.free.sum()) - sum(free.values()))
-            sums = accumulate((free[row] for row in rows), initial=0)
-            enough = next((count for count, milli in enumerate(sums) if milli >= lacking), None)
-            for count in () if enough is None else _ever_more(enough, len(rows)):
-                yield [taken[index] for index in sorted({index for row in rows[:count] for index in victims_on[row]})]
+            rows, first_seen = np.unique(np.concatenate([each.rows for each in taken]), return_index=True)
+            lacking = needed - int(room.free.sum() - room.free[rows].sum())
+            rows = rows[np.lexsort((first_seen, room.free[rows]))]
+            rows = rows[room.free[rows] >= smallest]
+            if lacking > int(room.free[rows].sum()):
+                continue
+            rank = np.full(len(room.free), len(rows))
+            rank[rows] = np.arange(len(rows))
+            firsts = [int(rank[each.rows].min()) for each in taken]
+            enough = int(room.free[rows].cumsum().searchsorted(lacking)) + 1 if lacking > 0 else 0
+            for count in _ever_more(enough, len(rows)):
+                yield [each for each, first in zip(taken, firsts, strict=True) if first < count]
 
     def _accumulate(self) -> Iterator[tuple[Victim, Room]]:
         room = self.room
         for victim in self.victims:
-            room = room.plus([victim.counted])
+            room = room.plus([(victim.rows, victim.counted)])
             yield victim, room
 
     def _may_fit(self, room: Room) -> bool:

@@ -91,7 +91,7 @@ class Session:
     def accept(self, solution: Solution, reason: str, by: Pod) -> None:
         """Keep a solution that is in the trial."""
         pods = [placed.pod for placed in solution.evicted]
-        self.trial()[1].moved.update(pods)
+        self.trial()[1].keep(solution.evicted)
         self._ledger.set_leaving((pod for pod in pods if not self._handle.cluster.placement_of(pod)), True)
         self._evictions.append(_Eviction(pods, reason, by))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from kss.framework import Pod
 from kss_plugins.gang.kai.budget import Budget
@@ -75,13 +75,13 @@ class Solver:
 
     def _solve_part(self, generator: Generator, size: int) -> Solution | None:
         trial, step, earlier = self._trial, self._part(size), self._earlier
-        room = self._room.plus(victim.gpu_milli for victim in earlier)
-        counted = Room(trial.handle, trial.books.free_gpu_milli()).plus(victim.counted for victim in earlier)
-        recorded = frozenset(placed.pod for victim in earlier for placed in victim.placements)
+        room = self._room.plus((victim.rows, victim.gpu_milli) for victim in earlier)
+        counted = Room(trial.handle, trial.books.free_gpu_milli()).plus((each.rows, each.counted) for each in earlier)
+        recorded = frozenset(chain.from_iterable(victim.pods for victim in earlier))
         scenarios = Scenarios(trial.handle.cluster, trial.job, step, earlier, counted, self._victims(recorded))
         for scenario in scenarios.all_of(generator):
             victims = [*earlier, *scenario]
-            added = [placed.pod for victim in scenario for placed in victim.placements]
+            added = list(chain.from_iterable(victim.pods for victim in scenario))
             key, work = (size, len(added), recorded, frozenset(added)), size + len(recorded.union(added))
             self._spend(1)
             if not victims or key in self._tried:
@@ -89,7 +89,7 @@ class Solver:
             self._tried.add(key)
             if any(map(self._is_shielded, victims)):
                 continue
-            if trial.is_hopeless(step, victims, room.plus(victim.gpu_milli for victim in scenario)):
+            if trial.is_hopeless(step, victims, room.plus((victim.rows, victim.gpu_milli) for victim in scenario)):
                 continue
             self._tried.remove(key)
             if not self.was_cut_short and work > self._budget.largest_trial:

@@ -2,7 +2,8 @@
 
 import bisect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import TypeAlias
 
 from kss.framework import Placement, Pod
@@ -19,7 +20,7 @@ Running: TypeAlias = Callable[["Leaf"], int]
 class Leaf:
     """The pods of one leaf subgroup, in the order that they are placed."""
 
-    __slots__ = ("_placed_before", "finished", "leaving", "placed", "pods", "subgroup")
+    __slots__ = ("_last_order", "_placed_before", "finished", "leaving", "placed", "pods", "subgroup")
 
     def __init__(self, subgroup: Subgroup) -> None:
         self.subgroup = subgroup
@@ -28,6 +29,7 @@ class Leaf:
         self.leaving: set[Pod] = set()
         """Evicted in this cycle, and so not pending until the next."""
         self.finished = 0
+        self._last_order: tuple[float, ...] = ()
         self._placed_before = 0
         """No pod before this index is pending."""
 
@@ -56,19 +58,26 @@ class Leaf:
         yield self
 
     def add(self, pod: Pod) -> None:
-        if self.pods and _pod_order(pod) < _pod_order(self.pods[-1]):
+        order = _pod_order(pod)
+        if order < self._last_order:
             bisect.insort(self.pods, pod, key=_pod_order)
             self._placed_before = 0
         else:
             self.pods.append(pod)
-        self.finished = max(self.finished - 1, 0)
+            self._last_order = order
+        if self.finished:
+            self.finished -= 1
 
     def remove(self, pod: Pod) -> None:
         self.pods.remove(pod)
         self._placed_before = 0
 
-    def unplace(self, pod: Pod) -> None:
-        del self.placed[pod]
+    def move(self, placements: Iterable[Placement], sign: int) -> None:
+        if sign > 0:
+            self.placed.update([(placement.pod, placement) for placement in placements])
+            return
+        for placement in placements:
+            del self.placed[placement.pod]
         self._placed_before = 0
 
     def pending(self) -> Iterator[Pod]:
@@ -82,8 +91,8 @@ class Leaf:
         """All that is missing from its minimum; or, once that is met, one more pod."""
         if not self.is_ready or len(self.pods) == len(self.placed) + len(self.leaving):
             return {}
-        pending = self.pending()
-        return {self: [next(pending) for _ in range(max(self.shortfall, 1))]}
+        pending = self.pending() if self.placed or self.leaving else self.pods
+        return {self: list(islice(pending, max(self.shortfall, 1)))}
 
     def surplus(self, running: Running) -> dict["Leaf", int]:
         return {self: 1} if running(self) > self.minimum else {}

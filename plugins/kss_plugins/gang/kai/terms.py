@@ -70,8 +70,8 @@ class TermsReader:
         """The terms were read with the first pod, so what only a later template says is lost."""
         owner = gang.declared_by
         if (
-            owner
-            and pod.labels.get(QUEUE, terms.queue) != terms.queue
+            pod.labels.get(QUEUE, terms.queue) != terms.queue
+            and owner
             and QUEUE not in owner.metadata.labels
             and not isinstance(owner, KaiPodGroup)
         ):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ from kss_plugins.gang.kai.queues import Queue
 from kss_plugins.gang.kai.room import Room
 from kss_plugins.gang.kai.victims import Victim
 
-Judge: TypeAlias = Callable[[Step, Sequence[tuple[Queue, Amount]], bool], bool]
+Judge: TypeAlias = Callable[[Step, Iterable[tuple[Queue, Amount]], bool], bool]
 """Accepts or refuses a solution by what the victims that are not placed again cost their queues.
 
 The last argument says that the job's own department may yet lose more, which would speak for the solution.
@@ -54,7 +55,7 @@ class Trial:
 
     def counts_hold(self, victims: Sequence[Victim]) -> bool:
         """Whether what a count rules out is sure to fail. A victim that has been moved may get room that is taken."""
-        return self.books.moved.isdisjoint(placed.pod for victim in victims for placed in victim.placements)
+        return all(self.books.moved.isdisjoint(victim.pods) for victim in victims)
 
     def is_hopeless(self, step: Step, victims: Sequence[Victim], room: Room) -> bool:
         """By a count of GPUs, with the victims gone: the job does not fit, or victims that may not be lost do not."""
@@ -63,29 +64,32 @@ class Trial:
         if not room.may_hold(step.bulk, self.job.gang.root.constraint):
             return True
         slack = int(room.free.sum()) - step.gpu_milli
-        whole = [victim for victim in victims if len(victim.placements) == 1 or not victim.job.is_elastic]
-        kin = any(self.job.queue and victim.queue.lineage[-1] in self.job.queue.lineage for victim in victims)
-        lost = {victim.job: victim for victim in whole if sum(victim.gpu_milli.values()) > slack}
-        if not self.judge(step, [(victim.queue, victim.amount) for victim in lost.values()], kin):
+        lost = {victim.job: victim for victim in _whole(victims) if victim.gpu_milli.sum() > slack}
+        if not self._may_lose(step, lost.values(), victims):
             return True
-        must_return = (victim for victim in whole if not self.judge(step, [(victim.queue, victim.amount)], kin))
-        pods = [placed.pod for victim in must_return for placed in victim.placements]
-        return bool(pods) and not room.may_hold_all([*step.everyone(), *pods])
+        must_return = [victim for victim in _whole(victims) if not self._may_lose(step, [victim], victims)]
+        pods = chain(step.everyone(), *(victim.pods for victim in must_return))
+        return bool(must_return) and not room.may_hold_all(pods)
+
+    def _may_lose(self, step: Step, lost: Iterable[Victim], victims: Sequence[Victim]) -> bool:
+        """False if no solution that loses at least these would be accepted."""
+        kin = any(self.job.queue and victim.queue.lineage[-1] in self.job.queue.lineage for victim in victims)
+        return self.judge(step, [(victim.queue, victim.amount) for victim in lost], kin)
 
     def play(self, step: Step, victims: Sequence[Victim]) -> Solution | None:
         """A solution is left in the attempt, and anything else is undone."""
         start, named = self.attempt.checkpoint(), [placed for victim in victims for placed in victim.placements]
-        times = Counter(placed.pod for placed in named)
+        times = Counter(chain.from_iterable(victim.pods for victim in victims))
         self.books.evict(named)
         self.attempt.evict_all(times, "")
         if len(times) < len(named):
             self._refund_again(victims)
-        if self._take_turns(step, victims) and self.judge(step, list(self._losses(victims)), False):
+        if self._take_turns(step, victims) and self.judge(step, self._losses(victims), False):
             # A pod that returns to its place undoes only one eviction.
             gone = {placed.pod: placed for placed in named if times[placed.pod] > 1 or not self.books.stays(placed.pod)}
             losers, recorded = (
-                [victim for victim in victims if any(placed.pod in pods for placed in victim.placements)]
-                for pods in (gone, gone.keys() | self.books.promised.intersection(times))
+                [victim for victim in victims if not pods.isdisjoint(victim.pods)]
+                for pods in (gone.keys(), gone.keys() | self.books.promised.intersection(times))
             )
             return Solution(losers, list(gone.values()), recorded)
         self.attempt.rollback(start)
@@ -102,13 +106,13 @@ class Trial:
                 seen.add(placed.pod)
 
     def _take_turns(self, step: Step, victims: Sequence[Victim]) -> bool:
-        """Whether the job's pods were placed. Other waiting jobs only hold their queues back."""
+        """False once the scenario is sure to fail. Other waiting jobs only hold their queues back."""
         turns = {job: Turn(job.order(), job, job.step) for job in dict.fromkeys(v.job for v in victims) if job.step}
         turns[self.job] = Turn(self.job.order(), self.job, step)
         leaves = {job.queue for job in turns if job.queue}
         order = JobOrder(self.total, contenders(self.backlog.front(), leaves), turns.values())
         counts, rows = Counts(self.handle), self._rows_in_play(victims)
-        by_count = self.counts_hold(victims)
+        by_count, lost = self.counts_hold(victims), list[Victim]()
         for _, job, its_step, line, _ in order:
             if line:
                 order.skip_line()
@@ -118,6 +122,10 @@ class Trial:
                 order.changed()
             elif job is self.job:
                 return False
+            elif by_count and not (job.placed or self.books.has_shares):
+                lost += [victim for victim in _whole(victims) if victim.job is job][:1]
+                if not self._may_lose(step, lost, victims):
+                    return False
             del turns[job]
             if not turns:
                 break
@@ -129,7 +137,7 @@ class Trial:
         if self._in_play is None:
             return None
         in_play = self._in_play.copy()
-        in_play[[row for victim in victims for row in victim.gpu_milli]] = True
+        in_play[np.concatenate([victim.rows for victim in victims])] = True
         return np.flatnonzero(in_play)
 
     def _losses(self, victims: Sequence[Victim]) -> Iterable[tuple[Queue, Amount]]:
@@ -140,6 +148,8 @@ class Trial:
         placement_of = self.handle.cluster.placement_of
         for job, placements in by_job.items():
             assert job.queue
+            if job.placed == job.size:
+                continue
             core, extras = [], []
             for leaf in job.leaves.values():
                 members = set(leaf.pods)
@@ -149,3 +159,8 @@ class Trial:
             for together in (*extras, core):
                 if lost := [held(placed) for placed in together if not placement_of(placed.pod)]:
                     yield job.queue, total(lost)
+
+
+def _whole(victims: Iterable[Victim]) -> Iterable[Victim]:
+    """Those that are either placed again or lost, and never in part."""
+    return (victim for victim in victims if len(victim.pods) == 1 or not victim.job.is_elastic)

@@ -19,8 +19,8 @@ class Usage:
         self._queues: dict[str, Queue] = {}
         """Each queue that there has been, as it last stood."""
         self._tree: QueueTree | None = None
-        self._present: list[int] = []
-        self._latest = self._peak = self._seconds = np.zeros((0, 3))
+        self._present = np.zeros(0, np.int64)
+        self._latest = self._peak = self._seconds = self._bounds = np.zeros((0, 3))
         self.evictions: Counter[str] = Counter()
 
     def sample(self, now: float, tree: QueueTree) -> None:
@@ -29,8 +29,8 @@ class Usage:
         self._seconds = self._seconds + self._latest * (now - self._since)
         if tree is not self._tree:
             self._follow(tree)
-        milli = [(q.fair_share[GPU], q.allocated[GPU], min(q.wanted[GPU], q.limit[GPU])) for q in tree]
-        self._latest[self._present] = np.array(milli, float).reshape(-1, 3) / WHOLE_GPU
+        milli = [each[GPU] for queue in tree for each in (queue.fair_share, queue.allocated, queue.wanted)]
+        self._latest[self._present] = np.minimum(np.array(milli, float).reshape(-1, 3), self._bounds) / WHOLE_GPU
         self._since, self._peak = now, np.maximum(self._peak, self._latest)
 
     def table(self, timed: bool) -> list[dict[str, Any]]:
@@ -55,7 +55,8 @@ class Usage:
     def _follow(self, tree: QueueTree) -> None:
         self._tree, self._queues = tree, self._queues | tree.by_name
         rows = {name: row for row, name in enumerate(self._queues)}
-        self._present = [rows[name] for name in tree.by_name]
+        self._present = np.array([rows[name] for name in tree.by_name], np.int64)
+        self._bounds = np.array([(np.inf, np.inf, queue.limit[GPU]) for queue in tree]).reshape(-1, 3)
         more = (0, len(rows) - len(self._seconds)), (0, 0)
         self._seconds, self._peak = np.pad(self._seconds, more), np.pad(self._peak, more)
         self._latest = np.zeros((len(rows), 3))

@@ -3,10 +3,13 @@
 import bisect
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from kss.framework import Cluster, Placement, Pod
+import numpy as np
+
+from kss.framework import Cluster, Ints, Placement, Pod
 from kss_plugins.gang.kai.amounts import GPU, NOTHING, Amount, asked, held, minus, plus, total
 from kss_plugins.gang.kai.jobs import Job
 from kss_plugins.gang.kai.order import TreeOrder, queue_rank
@@ -22,9 +25,12 @@ class Victim:
     queue: Queue
     placements: Sequence[Placement]
     amount: Amount
-    gpu_milli: Mapping[int, int]
-    """By row, for each node that they are on."""
-    counted: Mapping[int, int]
+    pods: Sequence[Pod]
+    rows: Ints
+    """The nodes that they are on."""
+    gpu_milli: Ints
+    """What they hold on each of those."""
+    counted: Ints
     """The same as KAI counts it, which for MIG slices is in whole GPUs."""
     is_core: bool
     """The job is left below its minimum."""
@@ -32,14 +38,18 @@ class Victim:
 
 def victim_of(job: Job, placements: Sequence[Placement], is_core: bool, cluster: Cluster) -> Victim:
     assert job.queue
-    amounts = list(map(held, placements))
-    gpu_milli: dict[int, int] = {}
-    counted: dict[int, int] = {}
-    for placed, amount in zip(placements, amounts, strict=True):
-        row = cluster.node(placed.node).row
-        gpu_milli[row] = gpu_milli.get(row, 0) + placed.gpu_milli
-        counted[row] = counted.get(row, 0) + int(amount[GPU])
-    return Victim(job, job.queue, placements, total(amounts), gpu_milli, counted, is_core)
+    amount, milli, counted = NOTHING, [], []
+    for _, run in groupby(placements, attrgetter("pod.spec", "pod.gpu", "milli_each")):
+        twins = list(run)
+        first, count, each = twins[0], len(twins), held(twins[0])
+        amount = plus(amount, [count * part for part in each])
+        milli += [first.gpu_milli] * count
+        counted += [each[GPU]] * count
+    positions: dict[str, int] = {}
+    on = [positions.setdefault(placed.node, len(positions)) for placed in placements]
+    rows = np.array([cluster.node(name).row for name in positions])
+    true, by_kai = (np.bincount(on, amounts).astype(np.int64) for amounts in (milli, counted))
+    return Victim(job, job.queue, placements, amount, [each.pod for each in placements], rows, true, by_kai, is_core)
 
 
 class _Remains:
@@ -49,9 +59,10 @@ class _Remains:
         self.job, self.key, self._promised = job, job.order(), promised
         self.allocated = job.allocated
         """What KAI ranks it by: the requests of its bound pods."""
-        leaves = (leaf for leaf in job.leaves.values() if leaf.placed)
-        if any(leaf.pods[0].gpu.memory_mib or not leaf.placed.keys().isdisjoint(promised) for leaf in leaves):
-            self.allocated = self._bound(job.placements())
+        for leaf in job.leaves.values():
+            if leaf.placed and (leaf.pods[0].gpu.memory_mib or (promised and leaf.placed.keys() & promised)):
+                self.allocated = self._bound(job.placements())
+                break
         self._placed: dict[Leaf, list[Placement]] = {}
 
     def take(self, chosen: Container[Pod]) -> tuple[list[Placement], bool]:
@@ -67,7 +78,7 @@ class _Remains:
         surplus = job.tree.surplus(left.__getitem__)
         counts = (surplus or left).items()
         given = taken = [placed for leaf, count in counts for placed in self._placed[leaf][: -count - 1 : -1]]
-        if any(placed.pod in chosen for placed in taken):
+        if chosen and any(placed.pod in chosen for placed in taken):
             given, taken = [], [placed for each in self._placed.values() for placed in each if placed.pod in chosen]
             self._placed = {leaf: [p for p in each if p.pod not in chosen] for leaf, each in self._placed.items()}
         else:
@@ -101,9 +112,15 @@ class VictimOrder(TreeOrder):
     """
 
     def __init__(
-        self, cluster: Cluster, total: Amount, jobs: Mapping[Queue, Iterable[Job]], promised: Set[Pod]
+        self,
+        cluster: Cluster,
+        total: Amount,
+        jobs: Mapping[Queue, Iterable[Job]],
+        promised: Set[Pod],
+        known: dict[Job, Victim],
     ) -> None:
-        """Each leaf's jobs come in the reverse of their order."""
+        """Each leaf's jobs come in the reverse of their order. `known` keeps each job's last victim, for reuse."""
+        self._known = known
         self._cluster = cluster
         self._total = total
         self._promised = promised
@@ -128,7 +145,10 @@ class VictimOrder(TreeOrder):
                 bisect.insort(self._next[leaf], remains, key=attrgetter("key"))
             self._served(leaf, emptied=not self._next[leaf], refilled=self._next[leaf] == [remains])
             if placements:
-                yield victim_of(remains.job, placements, is_core, self._cluster)
+                known = self._known.get(remains.job)
+                if not (known and (known.placements, known.is_core, known.queue) == (placements, is_core, leaf)):
+                    known = self._known[remains.job] = victim_of(remains.job, placements, is_core, self._cluster)
+                yield known
 
     def _bring_on(self, leaf: Queue) -> None:
         if job := next(self._untouched[leaf], None):
