@@ -139,3 +139,29 @@ def test_a_snapshot_keeps_its_pods_however_late_it_is_read(steps):
     for node, pods in reversed(seen):
         assert node.pods == pods
         assert node.requested == sum((Counter({"pods": 1, **pod.requests}) for pod in pods), Counter())
+
+
+@pytest.mark.parametrize("count", [3, 9], ids=["few nodes", "many nodes"])
+def test_a_gang_moves_as_its_pods_would_one_by_one(count):
+    nodes, first = [make_node(f"n{index}", cpu=16, gpus=4) for index in range(count)], make_pod("p", cpu=2, gpus=2)
+    counts = [1 + index % 2 for index in range(count)]
+    pods = [replace(first, name=f"p{index}") for index in range(sum(counts))]
+    together, singly, tally = Cluster(nodes), Cluster(nodes), Tally()
+    together.listen(tally)
+
+    def view(cluster):
+        return picture(cluster)[2:], cluster.table.roomiest_gpu.tolist(), list(map(cluster.placement_of, pods))
+
+    empty = view(together)
+    with together.transaction():
+        together.place_identical(pods, zip(list(together), counts, strict=True))
+        for pod, node in zip(pods, Counter(dict(zip(nodes, counts, strict=True))).elements(), strict=True):
+            singly.place(pod, node.name)
+        assert view(together) == view(singly)
+        assert list(tally.pods.values()) == counts
+        together.remove_all(pods[1:])
+        for pod in pods[1:]:
+            singly.remove(pod)
+        assert view(together) == view(singly)
+    assert view(together) == empty
+    assert not any(tally.pods.values())
