@@ -193,7 +193,7 @@ def after_move(info: NodeInfo, identical: Identical, count: int) -> NodeInfo:
         free, milli, idle, balances = _cards_under(occupants.placements, hardware.devices)
     elif gpus:
         taken = first.milli_each if count > 0 else -first.milli_each
-        less = _whole_devices_less if first.milli_each == WHOLE_GPU else _devices_less
+        less = _devices_less if info.free_gpu_milli % WHOLE_GPU else _whole_devices_less
         free, milli, idle, balances = less(info._balances, gpus, taken)
     else:
         free, milli, idle, balances = info.gpu_free, info.free_gpu_milli, info.idle_gpus, info._balances

@@ -72,6 +72,8 @@ class NodeTable:
         """The latest generation of any row."""
         self.node_version = 0
         """The latest node generation of any row."""
+        self._slots_counted_at = self._spare_slots = 0
+        """At least this many more pods fit on every node, by its count of pods alone."""
         self._recent: deque[int] = deque(maxlen=_RECENT_CHANGES)
         self._open_cells()
 
@@ -85,6 +87,13 @@ class NodeTable:
     def recent_rows(self, version: int) -> Iterable[int]:
         """As `recent_changes`, for a version that is known to be recent. A row may repeat."""
         return islice(reversed(self._recent), self.version - version)
+
+    def all_have_a_slot(self) -> bool:
+        """True only if no node has as many pods as it allows. That is looked up once in a while."""
+        if self._spare_slots < 1 and self.version > self._slots_counted_at + _RECENT_CHANGES:
+            slots = self.free[PODS][self.present]
+            self._spare_slots, self._slots_counted_at = int(slots.min()) if len(slots) else 0, self.version
+        return self._spare_slots > 0
 
     def grow(self) -> None:
         self.size = size = 2 * self.size + 8
@@ -100,7 +109,7 @@ class NodeTable:
         """Record that a node was added, edited or removed."""
         for column in (*self.allocatable.values(), *self.free.values(), self.free_gpu_milli):
             column[row] = 0
-        self.present[row] = info is not None
+        self.present[row], self._spare_slots = info is not None, 0
         self.version = self.node_version = self.generation[row] = self.node_generation[row] = self.version + 1
         self._recent.append(row)
         if info is not None:
@@ -109,10 +118,13 @@ class NodeTable:
                 self.free[resource][row] = info.free(resource)
             self.free_gpu_milli[row], self.idle_gpus[row] = info.free_gpu_milli, info.idle_gpus
             self.roomiest_gpu[row] = max(info.gpu_free, default=0)
+            self.allocatable[IDLE_GPUS][row] = info.gpu.devices
 
     def write_pods(self, info: NodeInfo, pod: Pod, count: int) -> None:
         """Record that some pods like this one came, or went if `count` is negative, leaving the node as `info`."""
         row = info.row
+        if count > 0:
+            self._spare_slots -= count
         cpu, memory, gpu_milli, idle, roomiest, generation = self._usual_cells
         cpu[row], memory[row] = info.free_cpu, info.free_memory
         for cells, amount in self._cell_plans.get(pod.spec) or self._plan_cells(pod.spec):
@@ -127,6 +139,7 @@ class NodeTable:
         """As `write_pods` for each of some different nodes."""
         listed = [info.row for info in infos]
         rows, moved = np.array(listed), np.array(counts)
+        self._spare_slots -= max(0, *counts)
         for cells, amount in self._cell_plans.get(pod.spec) or self._plan_cells(pod.spec):
             np.asarray(cells)[rows] += moved * amount
         self.free[CPU][rows] = [info.free_cpu for info in infos]

@@ -1,11 +1,13 @@
 """The filter that keeps devices from being over-committed."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+
+import numpy as np
 
 from kss.cluster.cards import fit_cards, open_cards
 from kss.cluster.devices import devices_suit
 from kss.cluster.node_info import NodeInfo
-from kss.cluster.table import IDLE_GPUS, ROOMIEST_GPU
+from kss.cluster.table import IDLE_GPUS, ROOMIEST_GPU, Mask, NodeBatch
 from kss.framework.cycle_state import CycleState
 from kss.framework.demands import Demands
 from kss.framework.events import Event
@@ -52,6 +54,16 @@ class DeviceFit(PreFilterPlugin, FilterPlugin):
         if not hardware.plain_devices and NVIDIA_GPU in pod.requests and self._may_claim():
             return SUCCESS  # DynamicResources supplies the resource here.
         return _verdict_by_card(pod, node) if hardware.cards else _verdict(pod, node)
+
+    def filter_nodes(self, state: CycleState, pod: Pod, nodes: NodeBatch) -> Iterator[tuple[Status, Mask]]:
+        if (demands := DeviceFit._column_demands(self, pod)) is None:
+            verdicts = [DeviceFit.filter(self, state, pod, node) for node in nodes]
+            for status in filter(SUCCESS.__ne__, dict.fromkeys(verdicts)):
+                yield status, np.array([each is status for each in verdicts])
+        for column, amount in demands or ():
+            too_few = nodes.allocatable(IDLE_GPUS) < pod.gpu.devices
+            yield _TOO_FEW, too_few
+            yield _TAKEN if column == IDLE_GPUS else _NO_ROOM, (nodes.free(column) < amount) & ~too_few
 
     def _may_claim(self) -> bool:
         ledger = self.handle.cluster.ledger

@@ -15,6 +15,7 @@ from kss.framework.reasons import Category, Reason
 from kss.framework.status import Code, Status
 from kss.objects.pod import Pod
 
+_ERROR = Code.ERROR  # Looking up an enum's member is slow.
 _NO_FREE_DEVICES = ("cannot allocate all claims",)
 
 
@@ -65,10 +66,13 @@ class Failure(Reason):
         is_full = lacks_room and all(each.about != "other" for each in self.rejections)
         return Category.CLUSTER_FULL if is_full else Category.BLOCKED
 
-    @cached_property
+    @property
     def error(self) -> Rejection | None:
         """The answer of a plugin that could not judge the pod at all."""
-        return next((each for each in self.rejections if each.status.code is Code.ERROR), None)
+        for rejection in self.rejections:
+            if rejection.status.code is _ERROR:
+                return rejection
+        return None
 
     def __str__(self) -> str:
         return self._text

@@ -12,6 +12,7 @@ from kss.cluster.node_info import NodeInfo, empty_node
 from kss.framework import Cluster, CycleState, Ints, Mask, Pod
 from kss.framework.demands import Demands
 from kss.framework.outcomes import Diagnosis, Rejection
+from kss.objects.quantity import PODS
 from kss.scheduler.cache import Cache, mask_of
 from kss.scheduler.filter_stage import FilterStage, RejectionCodes, Verdicts
 from kss.scheduler.hints import SEALED_STATE
@@ -32,19 +33,22 @@ class _Passing:
         self._demands = [demand for demands in counted.values() for demand in demands or ()]
         # NumPy compares with an array of its own much faster than with a Python number.
         self._thresholds = [(column, np.array(amount)) for column, amount in self._demands]
+        self._but_for_slots = [each for each in self._thresholds if each[0] != PODS or each[1] > 1]
         self._others = [each for each in questions if counted.get(each[0], ()) is None]
         self._version = -sys.maxsize
-        self._suitable = self._mask = cluster.table.present
+        self._everywhere = self._suitable = self._mask = cluster.table.present
 
     def mask(self, pod: Pod) -> Mask:
         """It never changes once it is given out, and the same one is given for as long as it holds."""
         table, since = self._cluster.table, self._version
         if since < table.node_version or table.version - since > _FEW_CHANGES:
             if since < table.node_version:
-                self._suitable = self._narrowed(table.present.copy(), self._static, pod)
+                self._everywhere = table.present.copy()
+                self._suitable = self._narrowed(self._everywhere, self._static, pod)
             mask, free = self._suitable, table.free
-            for column, amount in self._thresholds:
-                mask = mask & (free[column] >= amount)
+            for column, amount in self._but_for_slots if table.all_have_a_slot() else self._thresholds:
+                enough = free[column] >= amount  # A row with no node has nothing free.
+                mask = enough if mask is self._everywhere and amount else mask & enough
             self._mask = self._narrowed(mask, self._others, pod) if self._others else mask
         else:
             for row in table.recent_rows(since):

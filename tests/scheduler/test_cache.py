@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from kss import PluginError
@@ -85,3 +87,11 @@ def test_a_full_cache_drops_answers_and_decides_the_same(start, where, monkeypat
     monkeypatch.setattr(cache, "_BUDGET_BYTES", 0)
     scheduler = start(NODES, [make_pod("p0"), make_pod("p1")], [Counted])
     assert (asked(scheduler), where(scheduler)) == ("abc" * 2, {"p0": "a", "p1": "a"})
+
+
+def test_a_node_that_fills_its_last_slot_takes_no_more_pods(start):
+    """Pods of many sizes, so that each mask is made afresh, and enough of them for the slots to be counted again."""
+    nodes = [make_node(name, cpu=900) for name in "ab"]
+    nodes = [replace(node, allocatable={**node.allocatable, "pods": 100}) for node in nodes]
+    scheduler = start(nodes, [make_pod(f"p{index}", cpu=1 + index % 7) for index in range(230)])
+    assert [len(node.pods) for node in scheduler.cluster] == [100, 100]
