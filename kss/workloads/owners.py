@@ -13,6 +13,8 @@ Identity = tuple[str, str, str, str]
 
 # The kinds that are named after their controller, plus a dash and a suffix. A dump may leave them out.
 _NAMED_AFTER = {("apps", "ReplicaSet"): "Deployment", ("batch", "Job"): "CronJob"}
+# Pods keep their reference for the whole run, and a set of its own would be most of its size.
+_ALL_FIELDS = set(OwnerReference.model_fields)
 
 
 def identity(document: Document) -> Identity:
@@ -40,7 +42,9 @@ def stand_in_uid(key: Identity) -> str:
 
 def reference_to(document: Document) -> OwnerReference:
     api_version, uid = str(document.body.get("apiVersion", "")), uid_of(document)
-    return OwnerReference(api_version=api_version, kind=document.kind, name=document.name, uid=uid, controller=True)
+    return OwnerReference.model_construct(
+        _ALL_FIELDS, api_version=api_version, kind=document.kind, name=document.name, uid=uid, controller=True
+    )
 
 
 def owned_document(owner: Document, api_version: str, kind: str, name: str, spec: dict[str, Any]) -> Document:

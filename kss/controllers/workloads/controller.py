@@ -33,6 +33,8 @@ class WorkloadController(Controller):
         self._index = WorkloadIndex(api.objects)
         self._expander = cache(self._new_expander)
         self._runs: dict[Identity, Run] = {}
+        self._spent: dict[Identity, list[FinishedPod]] = {}
+        """All that is kept of a run that is over, since a replay may have a great many."""
         self._ceded: set[Identity] = set()
         self._evicted: set[str] = set()
         self._tasks: dict[object, Callable[[], None]] = {}
@@ -55,6 +57,7 @@ class WorkloadController(Controller):
         self._last_owner = None
         self._ceded.add(identity(document))
         self._runs.pop(identity(document), None)
+        self._spent.pop(identity(document), None)
 
     def owner_of(self, pod: Pod) -> Document | None:
         """The workload that answers for a pod: its Deployment, say, and not its ReplicaSet."""
@@ -147,6 +150,8 @@ class WorkloadController(Controller):
             run.stages.ended(pod, was_running=placement is not None, succeeded=succeeded)
         if run.stages or run.owed or run.is_rolling:
             self._sync_soon(run)
+        elif succeeded and run.is_spent and not self._tasks:
+            self._spent[run.key], self._last_owner = self._runs.pop(run.key).finished, None
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         """In a timed run, whatever adds a node brings its DaemonSet pods too."""
@@ -177,6 +182,7 @@ class WorkloadController(Controller):
         key, self._last_owner = identity(document), None
         if new is None:
             self._soon(("collect", key), partial(self._collect, self._runs.pop(key, None), self._index.children(key)))
+            self._spent.pop(key, None)
             self._index.remove(key)
             return
         self._index.add(new)
@@ -252,5 +258,6 @@ class WorkloadController(Controller):
 
     def _run(self, key: Identity) -> Run:
         if key not in self._runs:
-            self._runs[key] = Run(key, self.api, self._index, self._expander)
+            self._runs[key] = run = Run(key, self.api, self._index, self._expander)
+            run.finished = self._spent.pop(key, run.finished)
         return self._runs[key]

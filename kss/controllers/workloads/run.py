@@ -57,6 +57,12 @@ class Run:
             self._rollout = self.workload.rollout(self._context(), self.previous)
         return self._rollout
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether it knows nothing but its finished pods."""
+        is_busy = self.pods or self.owed or self.lost or self.is_changed or self.is_rolling
+        return not (is_busy or self.is_staged or self.stages or self.evictions or self._rollout)
+
     def forget_templates(self) -> None:
         self._rollout, self._makers = None, {}
 

@@ -3,7 +3,7 @@
 import pytest
 
 from kss.objects.documents import Document, Source
-from kss.sim.world import World
+from kss.sim.world import Timing, World
 from tests.workloads.manifests import (
     apply,
     load,
@@ -143,6 +143,19 @@ def test_a_cron_job_that_replaces_keeps_one_run_going():
 
 def test_a_replay_with_no_end_follows_a_schedule_while_it_has_other_work():
     assert list(starts(node(), pod("other", duration=1500), cron_job()).values()) == [0, 0, 600, 1200]
+
+
+def test_a_job_that_is_over_remembers_its_completions():
+    def job(completions):
+        return make("Job", template=TEN_MINUTES, parallelism=2, completions=completions)
+
+    world = World(scenario := load(node(), job(2)), timing=Timing())
+    world.create_pods(scenario.pods)
+    world.run()
+    assert not world.pods()
+    world.objects.add(Document(job(3), Source("change")))
+    world.clock.run(world.clock.now)
+    assert len(world.pods()) == 1
 
 
 def test_pods_follow_the_changes_to_their_workload():
