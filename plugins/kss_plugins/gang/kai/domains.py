@@ -1,6 +1,7 @@
 """Which topology domains a gang or subgroup tries, and in what order."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -124,31 +125,32 @@ class DomainChoice:
                 largest[resource] = max(largest.get(resource, 0), amount)
                 self._request[resource] = self._request.get(resource, 0) + amount * len(twins)
         free = {name: free_gpus * WHOLE_GPU if name == NVIDIA_GPU else cluster.table.free[name] for name in largest}
-        self._free = {resource: column * self._inside for resource, column in free.items()}
+        self._free = {name: column * self._inside if self._common_depth else column for name, column in free.items()}
         self._room: Ints | None = None
         if len({frozenset(name for name in need if "/" in name) for need in needs}) == 1:
             if 0 < largest.get(NVIDIA_GPU, 0) < WHOLE_GPU:
-                free[NVIDIA_GPU] += cluster.table.free_gpu_milli - cluster.table.idle_gpus * WHOLE_GPU
-            room = np.min([free[resource] // amount for resource, amount in largest.items()], axis=0)
+                free[NVIDIA_GPU] = cluster.table.free_gpu_milli + (free_gpus - cluster.table.idle_gpus) * WHOLE_GPU
+            room = reduce(np.minimum, (free[resource] // amount for resource, amount in largest.items()))
             self._room = np.maximum(room, 0) * self._inside
         self._ratios = self._ratios_by_depth()
         self._orders = self._tightest_first()
 
     def candidates(self) -> Iterator[tuple[str, Ints]]:
         """Each domain's name and rows: the narrowest level first, and the tightest fit within it."""
+        room = None if self._room is None else self._room * self._counted
         for depth in range(self._span.narrowest, max(self._span.widest, self._common_depth) - 1, -1):
             level, order = self._span.hierarchy.levels[depth], self._orders[depth]
-            if self._room is None:
+            if room is None:
                 fits = (self._ratios[depth] <= 1) & (level.totals(self._allowed) > 0)
             else:
-                fits = level.totals(self._room * self._counted) >= self._count
+                fits = level.totals(room) >= self._count
             for domain in order[fits[order]].tolist():
                 yield level.name(domain), np.flatnonzero((level.domain_of == domain) & self._allowed)
 
     def preference(self) -> Ints:
         """By row, a rank from 0 to 10 that outweighs every score. The roomiest preferred domains have the highest."""
         level, order = self._span.hierarchy.levels[self._span.narrowest], self._orders[-1]
-        order = order[level.totals(self._inside)[order] > 0]
+        order = order[level.totals(self._inside)[order] > 0] if self._common_depth else order
         ranks = np.zeros(len(level.paths) + 1, np.int64)
         ranks[order] = np.arange(1, len(order) + 1) * _PREFERENCE_STEPS // max(len(order), 1)
         return ranks[level.domain_of]
@@ -211,7 +213,8 @@ def _common_domain(span: Span, usable: Mask) -> tuple[int, Mask]:
     levels, depth = span.hierarchy.levels, 0
     rows = np.flatnonzero(usable)
     for level in levels[1 : span.narrowest + 1 if span.prefers or span.is_volcano else None] if len(rows) else ():
-        if (level.domain_of[rows] != level.domain_of[rows[0]]).any():
+        first = level.domain_of[rows[0]]
+        if level.domain_of[rows[-1]] != first or (level.domain_of[rows] != first).any():
             break
         depth += 1
     return depth, levels[depth].domain_of == levels[depth].domain_of[rows[0]] if len(rows) else usable

@@ -5,7 +5,6 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator, M
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-import numpy as np
 from pydantic import Field
 
 from kss.framework import WHOLE_GPU, Handle, PluginArgs, Pod
@@ -224,13 +223,12 @@ class Evictions:
     def _room_without(self, leaves: tuple[Queue, ...], below: float = math.inf) -> Room:
         """With all their preemptible jobs below a priority gone."""
         if (key := (leaves, below)) not in self._rooms:
-            held = (
-                (np.fromiter(by_row, np.int64, len(by_row)), np.fromiter(by_row.values(), np.int64, len(by_row)))
-                for leaf in leaves
-                for priority, by_row in self._ledger.evictable[leaf].items()
-                if priority < below
-            )
-            self._rooms[key] = self._counts.room.plus(held)
+            free = self._counts.room.free.copy()
+            for leaf in leaves:
+                for priority, by_row in self._ledger.evictable[leaf].items():
+                    if priority < below:
+                        free += by_row
+            self._rooms[key] = Room(self._handle, free)
         return self._rooms[key]
 
 

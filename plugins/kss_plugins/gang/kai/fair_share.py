@@ -25,8 +25,6 @@ def divide(total: float, claims: Sequence[Claim], unit: int = 1) -> list[float]:
     Quotas come first, and are not scaled down when they add up to more than there is. The rest goes by priority,
     then by weight in whole units, and what rounding leaves goes to the largest remainders.
     """
-    if sum(claim.demand for claim in claims) <= total and all(claim.weight and not claim.usage for claim in claims):
-        return [claim.demand for claim in claims]
     shares = [min(total if claim.quota == math.inf else claim.quota, claim.demand) for claim in claims]
     left = total - sum(shares)
     for priority in sorted({claim.priority for claim in claims}, reverse=True):

@@ -96,6 +96,8 @@ class Job:
         self.age = (now, math.inf, "", number) if created is None else (now, created, gang.name, number)
         self.size = 0
         self.placed = 0
+        self.overlooked = 0
+        """How many of its placed pods KAI has lost count of in this cycle."""
         self.allocated = NOTHING
         self.started = -math.inf
         """When it last began to run, in virtual seconds."""

@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from kss.framework import ClusterListener, Handle, NodeInfo, Placement, Pod
+import numpy as np
+
+from kss.framework import ClusterListener, Handle, Ints, NodeInfo, Placement, Pod
 from kss.objects.gangs.gang import Gang, Member
 from kss.objects.quantity import CPU, MEMORY
 from kss_plugins.gang.kai.amounts import (
@@ -45,8 +47,8 @@ class Ledger(ClusterListener):
         self.jobs: dict[Gang, Job] = {}
         self.changed: dict[Job, None] = {}
         """The jobs whose pods have changed or moved, until somebody takes note and empties this."""
-        self.evictable: defaultdict[Queue, defaultdict[int, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
-        """By leaf queue, priority and row: the GPU milli that preemptible jobs hold, where that is any."""
+        self.evictable: defaultdict[Queue, dict[int, Ints]] = defaultdict(dict)
+        """By leaf queue and priority, a column of the GPU milli that preemptible jobs hold."""
         self.terminating: dict[Pod, float] = {}
         """The pods of KAI's that are being deleted, and since when. They belong to no job and no queue."""
         self.device_sizes: Counter[int] = Counter()
@@ -56,6 +58,7 @@ class Ledger(ClusterListener):
         self.memberships = 0
         """How many times a pod has joined or left."""
         self._sizes = DeviceSizes()
+        self._rows = 0
         self._homes: dict[Pod, tuple[Job, Leaf]] = {}
         self._unsummed: dict[Hashable, _Tally] = {}
         self._numbers = itertools.count()
@@ -111,25 +114,27 @@ class Ledger(ClusterListener):
         for placement in identical:
             if home := self._homes.get(placement.pod):
                 home[1].move((placement,), sign)
-                self._charge(home[0], placement, sign, ((node.row, sign),))
+                self._charge(home[0], placement, sign, node.row, sign)
 
     def moved_together(self, batches: Sequence[tuple[Placement, ...]], nodes: Sequence[NodeInfo], sign: int) -> None:
-        homes = self._homes
-        by_home: dict[tuple[Job, Leaf] | None, tuple[list[Placement], list[tuple[int, int]]]] = {}
-        for identical, node in zip(batches, nodes, strict=True):
-            home, count = homes.get(identical[0].pod), len(identical)
-            if identical[0].shares or (count > 1 and [homes.get(each.pod) for each in identical].count(home) < count):
-                self.pods_moved(identical, node, sign)
+        placements = list(itertools.chain.from_iterable(batches))
+        if placements[0].shares:
+            super().moved_together(batches, nodes, sign)
+            return
+        rows, end = np.repeat([node.row for node in nodes], list(map(len, batches))), 0
+        for home, run in itertools.groupby([self._homes.get(placement.pod) for placement in placements]):
+            start, end = end, end + len(list(run))
+            if home is None:
                 continue
-            placements, rows = by_home.get(home) or by_home.setdefault(home, ([], []))
-            placements += identical
-            rows.append((node.row, sign * count))
-        for home, (placements, rows) in by_home.items():
-            if home:
-                home[1].move(placements, sign)
-                self._charge(home[0], placements[0], sign * len(placements), rows)
+            home[1].move(placements[start:end], sign)
+            counts = np.bincount(rows[start:end], minlength=self._cluster.table.size) * sign
+            self._charge(home[0], placements[start], sign * (end - start), slice(None), counts)
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
+        if (size := self._cluster.table.size) != self._rows:
+            for columns in self.evictable.values():
+                columns.update({key: np.pad(column, (0, size - self._rows)) for key, column in columns.items()})
+            self._rows = size
         if old:
             self.out_of_service.pop(old.name, None)
             self.device_sizes -= Counter([old.gpu.memory_mib] if old.gpu.devices else [])
@@ -160,7 +165,7 @@ class Ledger(ClusterListener):
             job.queue, job.placed, job.allocated = self.queues.leaf(job.terms.queue), 0, NOTHING
             self._note_demand(job, total(asked(pod, self._sizes.smallest) for pod in job.pods()))
             for placement in job.placements():
-                self._charge(job, placement, 1, [(self._cluster.node(placement.node).row, 1)])
+                self._charge(job, placement, 1, self._cluster.node(placement.node).row, 1)
 
     def _new_job(self, gang: Gang, pod: Pod) -> Job:
         terms, now = self.terms.read(gang, pod), self._handle.clock.now
@@ -168,10 +173,12 @@ class Ledger(ClusterListener):
 
     def _capacity(self) -> Amount:
         """What the nodes in service have, less what the pods of other schedulers hold."""
-        free, gpu_milli = self._cluster.table.free, counted_gpu_milli(self._cluster)
+        cluster, free = self._cluster, self._cluster.table.free
+        gpu_milli = counted_gpu_milli(cluster) if cluster.has_cards else cluster.table.free_gpu_milli
+        gpu = int(gpu_milli.sum()) if cluster.has_cards else cluster.free_gpu_milli
         leaving = [held(placed) for pod in self.terminating if (placed := self._cluster.placement_of(pod))]
         ours = [*leaving, *(queue.allocated for queue in self.queues.roots)]
-        capacity = total([(int(gpu_milli.sum()), int(free[CPU].sum()), int(free[MEMORY].sum())), *ours])
+        capacity = total([(gpu, int(free[CPU].sum()), int(free[MEMORY].sum())), *ours])
         for node in map(self._cluster.node, self.out_of_service):
             ours = [held(placed) for placed in node.placements if self._is_ours(placed.pod)]
             capacity = minus(capacity, total([(int(gpu_milli[node.row]), node.free_cpu, node.free_memory), *ours]))
@@ -196,8 +203,8 @@ class Ledger(ClusterListener):
             queue.wanted = plus(queue.wanted, more)
             self.queues.stale.add(queue.parent)
 
-    def _charge(self, job: Job, placement: Placement, count: int, rows: Iterable[tuple[int, int]]) -> None:
-        """For so many pods like this one, so many in each row. It runs often, so the sums are written out."""
+    def _charge(self, job: Job, placement: Placement, count: int, rows: int | slice, counts: int | Ints) -> None:
+        """For so many pods like this one, `counts` of them in `rows`. It runs often, so the sums are written out."""
         gpu, cpu, memory = held(placement)
         gpu, cpu, memory = count * gpu, count * cpu, count * memory
         had = job.allocated
@@ -211,10 +218,10 @@ class Ledger(ClusterListener):
             had = queue.allocated
             queue.allocated = had[0] + gpu, had[1] + cpu, had[2] + memory
         if job.terms.preemptible:
-            by_row, each = self.evictable[job.queue][job.terms.priority], placement.milli_each * len(placement.gpus)
-            for row, pods in rows:
-                if milli := by_row.pop(row, 0) + pods * each:
-                    by_row[row] = milli
+            columns = self.evictable[job.queue]
+            if (column := columns.get(job.terms.priority)) is None:
+                column = columns[job.terms.priority] = np.zeros(self._cluster.table.size, np.int64)
+            column[rows] += counts * (placement.milli_each * len(placement.gpus))
         else:
             for queue in job.queue.lineage:
                 queue.non_preemptible = plus(queue.non_preemptible, (gpu, cpu, memory))

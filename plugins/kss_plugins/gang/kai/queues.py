@@ -36,10 +36,6 @@ class Queue:
         self.cap = _cap(self, NOTHING)
         """What it may hold before others can reclaim: the greater of quota and fair share, up to the limit."""
 
-    def claim(self, resource: int, k_value: float) -> Claim:
-        demand = min(self.wanted[resource], self.limit[resource])
-        return Claim(self.quota[resource], self.weight[resource], self.priority, demand, self.usage[resource], k_value)
-
     def admits(self, request: Amount, preemptible: bool) -> bool:
         return self.refusal(request, preemptible) is None
 
@@ -106,14 +102,28 @@ class QueueTree:
             self.stale.clear()
 
     def _divide(self, total: Amount, siblings: Sequence[Queue]) -> None:
-        by_resource = [
-            divide(total[each], [queue.claim(each, self.k_value) for queue in siblings], _UNIT[each])
-            for each in RESOURCES
-        ]
+        by_resource = [self._divide_one(each, total[each], siblings) for each in RESOURCES]
         for queue, share in zip(siblings, zip(*by_resource, strict=True), strict=True):
             if share != queue.fair_share:
                 queue.fair_share, queue.cap = share, _cap(queue, share)
                 self.stale.add(queue)
+
+    def _divide_one(self, resource: int, total: float, siblings: Sequence[Queue]) -> list[float]:
+        demands = [min(queue.wanted[resource], queue.limit[resource]) for queue in siblings]
+        if sum(demands) <= total and all(queue.weight[resource] and not queue.usage[resource] for queue in siblings):
+            return demands
+        claims = [
+            Claim(
+                queue.quota[resource],
+                queue.weight[resource],
+                queue.priority,
+                demand,
+                queue.usage[resource],
+                self.k_value,
+            )
+            for queue, demand in zip(siblings, demands, strict=True)
+        ]
+        return divide(total, claims, _UNIT[resource])
 
 
 def _cap(queue: Queue, share: Amount) -> Amount:

@@ -12,8 +12,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from kss.framework import Cluster
+from kss.framework import Cluster, Ints
 from kss.objects.pod import runs_of_twins
+from kss.objects.pod_spec import PodSpec
 from kss_plugins.gang.kai.amounts import GPU, LARGEST, asked, held
 from kss_plugins.gang.kai.jobs import Job, Step
 from kss_plugins.gang.kai.room import Room
@@ -31,12 +32,18 @@ class Scenarios:
     room: Room
     """With the earlier victims gone."""
     victims: Iterable[Victim]
+    rows_in_play: Ints | None
+    """With the earlier victims' nodes. None is all."""
+    _unselected: list[PodSpec] = field(init=False)
+    """The pods whose node selector or affinity no node in play matches yet."""
     _sizes: Counter[int] = field(init=False)
     """How many of the step's pods have each size, as KAI counts GPU milli. A request for memory has none."""
 
     def __post_init__(self) -> None:
-        self._sizes = Counter()
-        for twins in runs_of_twins(self.step.everyone()):
+        self._sizes, runs = Counter(), list(runs_of_twins(self.step.everyone()))
+        self._unselected = [twins[0].spec for twins in runs if twins[0].spec.node_selector or twins[0].spec.affinity]
+        self._bring_into_play(self.rows_in_play)
+        for twins in runs:
             self._sizes[0 if twins[0].gpu.memory_mib else min(int(asked(twins[0], 0)[GPU]), LARGEST)] += len(twins)
 
     def all_of(self, generator: "Generator") -> Iterator[Scenario]:
@@ -58,7 +65,7 @@ class Scenarios:
             by_job.setdefault(victim.job, []).append(victim)
             for row in victim.rows.tolist():
                 jobs_on.setdefault(row, {})[victim.job] = None
-            if self._may_fit(room):
+            if room:
                 rows = (self.cluster.node(name).row for name in sorted({p.node for p in victim.job.placements()}))
                 for jobs in dict.fromkeys(tuple(jobs_on[row]) for row in rows if row in jobs_on):
                     yield [self._as_one(by_job[job]) for job in jobs]
@@ -69,7 +76,7 @@ class Scenarios:
         smallest, needed = min(self._sizes), sum(map(math.prod, self._sizes.items()))
         for victim, room in self._accumulate():
             taken.append(victim)
-            if not self._may_fit(room):
+            if room is None:
                 continue
             rows, first_seen = np.unique(np.concatenate([each.rows for each in taken]), return_index=True)
             lacking = needed - int(room.free.sum() - room.free[rows].sum())
@@ -84,16 +91,26 @@ class Scenarios:
             for count in _ever_more(enough, len(rows)):
                 yield [each for each, first in zip(taken, firsts, strict=True) if first < count]
 
-    def _accumulate(self) -> Iterator[tuple[Victim, Room]]:
-        room = self.room
+    def _accumulate(self) -> Iterator[tuple[Victim, Room | None]]:
+        """Each victim, with the room once it and those before it have gone if that may hold the job."""
+        room, unadded = self.room, []
+        lacking = math.prod(max(self._sizes.items(), key=math.prod)) - int(room.free.clip(0).sum())
         for victim in self.victims:
-            room = room.plus([(victim.rows, victim.counted)])
-            yield victim, room
+            self._bring_into_play(victim.rows)
+            unadded.append((victim.rows, victim.counted))
+            if (lacking := lacking - int(victim.amount[GPU])) <= 0:
+                room, unadded = room.plus(unadded), []
+            yield victim, room if lacking <= 0 and self._may_fit(room) else None
+
+    def _bring_into_play(self, rows: Ints | None) -> None:
+        for spec in list(self._unselected):
+            if any(spec.selects_node(node.name, node.labels) for node in self.cluster.batch(rows)):
+                self._unselected.remove(spec)
 
     def _may_fit(self, room: Room) -> bool:
         """In a required domain, KAI wants free room even for the job's pods that already run."""
         constraint = self.job.gang.root.constraint
-        if not room.may_hold(max(self._sizes.items(), key=math.prod), constraint):
+        if self._unselected or not room.may_hold(max(self._sizes.items(), key=math.prod), constraint):
             return False
         if not (constraint and constraint.required and self.job.placed):
             return True

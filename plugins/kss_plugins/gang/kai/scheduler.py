@@ -93,7 +93,8 @@ class KaiScheduler(GroupPlugin, MigNodeFilter, Observer):
                 self._evict_stale_gangs()
             self._give_reasons()
             self._set_alarm()
-        self._at_rest = None if session.has_evicted else self._moment()
+        # A request for memory counts otherwise once it has a GPU, which changes the next cycle's fair shares.
+        self._at_rest = None if session.has_evicted or self._ledger.queues.stale else self._moment()
 
     def explain(self, pod: Pod) -> str | None:
         self._prepare()

@@ -78,7 +78,8 @@ class Solver:
         room = self._room.plus((victim.rows, victim.gpu_milli) for victim in earlier)
         counted = Room(trial.handle, trial.books.free_gpu_milli()).plus((each.rows, each.counted) for each in earlier)
         recorded = frozenset(chain.from_iterable(victim.pods for victim in earlier))
-        scenarios = Scenarios(trial.handle.cluster, trial.job, step, earlier, counted, self._victims(recorded))
+        candidates, rows = self._victims(recorded), trial.rows_in_play(earlier)
+        scenarios = Scenarios(trial.handle.cluster, trial.job, step, earlier, counted, candidates, rows)
         for scenario in scenarios.all_of(generator):
             victims = [*earlier, *scenario]
             added = list(chain.from_iterable(victim.pods for victim in scenario))

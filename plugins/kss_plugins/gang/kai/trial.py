@@ -83,7 +83,7 @@ class Trial:
         self.books.evict(named)
         self.attempt.evict_all(times, "")
         if len(times) < len(named):
-            self._refund_again(victims)
+            self._evict_again(victims)
         if self._take_turns(step, victims) and self.judge(step, self._losses(victims), False):
             # A pod that returns to its place undoes only one eviction.
             gone = {placed.pod: placed for placed in named if times[placed.pod] > 1 or not self.books.stays(placed.pod)}
@@ -95,15 +95,18 @@ class Trial:
         self.attempt.rollback(start)
         return None
 
-    def _refund_again(self, victims: Sequence[Victim]) -> None:
-        """KAI refunds a queue for each eviction of a pod, even the second."""
+    def _evict_again(self, victims: Sequence[Victim]) -> None:
+        """For a pod's second eviction, KAI refunds its queues again, and takes its job to have one pod fewer."""
         seen: set[Pod] = set()
-        for victim in victims:
-            for placed in victim.placements:
-                for queue in victim.queue.lineage if placed.pod in seen else ():
-                    self.handle.cluster.on_rollback(partial(setattr, queue, "allocated", queue.allocated))
+        on_rollback = self.handle.cluster.on_rollback
+        for victim, placed in ((victim, placed) for victim in victims for placed in victim.placements):
+            if placed.pod in seen:
+                for queue in victim.queue.lineage:
+                    on_rollback(partial(setattr, queue, "allocated", queue.allocated))
                     queue.allocated = minus(queue.allocated, held(placed))
-                seen.add(placed.pod)
+                on_rollback(partial(setattr, victim.job, "overlooked", victim.job.overlooked))
+                victim.job.overlooked += victim.job.placed > 0
+            seen.add(placed.pod)
 
     def _take_turns(self, step: Step, victims: Sequence[Victim]) -> bool:
         """False once the scenario is sure to fail. Other waiting jobs only hold their queues back."""
@@ -111,7 +114,7 @@ class Trial:
         turns[self.job] = Turn(self.job.order(), self.job, step)
         leaves = {job.queue for job in turns if job.queue}
         order = JobOrder(self.total, contenders(self.backlog.front(), leaves), turns.values())
-        counts, rows = Counts(self.handle), self._rows_in_play(victims)
+        counts, rows = Counts(self.handle), self.rows_in_play(victims)
         by_count, lost = self.counts_hold(victims), list[Victim]()
         for _, job, its_step, line, _ in order:
             if line:
@@ -133,11 +136,12 @@ class Trial:
                 return False  # Victims have taken the room back, and no later turn frees any.
         return True
 
-    def _rows_in_play(self, victims: Sequence[Victim]) -> Ints | None:
+    def rows_in_play(self, victims: Sequence[Victim]) -> Ints | None:
         if self._in_play is None:
             return None
         in_play = self._in_play.copy()
-        in_play[np.concatenate([victim.rows for victim in victims])] = True
+        for victim in victims:
+            in_play[victim.rows] = True
         return np.flatnonzero(in_play)
 
     def _losses(self, victims: Sequence[Victim]) -> Iterable[tuple[Queue, Amount]]:

@@ -1,6 +1,7 @@
 """What can be evicted, and in what order."""
 
 import bisect
+import math
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import groupby
@@ -71,7 +72,9 @@ class _Remains:
         If that includes a pod that is already chosen, all such pods go instead, and nothing is given.
         """
         job = self.job
+        counted = math.inf
         if not self._placed:
+            counted = job.placed - job.overlooked
             leaves = job.leaves.values()
             self._placed = {leaf: [leaf.placed[pod] for pod in leaf.pods if pod in leaf.placed] for leaf in leaves}
         left = {leaf: len(placed) for leaf, placed in self._placed.items()}
@@ -84,7 +87,7 @@ class _Remains:
         else:
             for leaf, count in counts:
                 del self._placed[leaf][left[leaf] - count :]
-        if any(self._placed.values()):
+        if any(self._placed.values()) and len(given) < counted:
             self.key = job.order({leaf: len(placed) for leaf, placed in self._placed.items()})
             self.allocated = minus(self.allocated, self._bound(taken))
         else:
@@ -124,7 +127,9 @@ class VictimOrder(TreeOrder):
         self._cluster = cluster
         self._total = total
         self._promised = promised
-        self._untouched = {leaf: iter(candidates) for leaf, candidates in jobs.items()}
+        self._untouched = {
+            leaf: (job for job in candidates if job.placed > job.overlooked) for leaf, candidates in jobs.items()
+        }
         self._next: dict[Queue, list[_Remains]] = {leaf: [] for leaf in jobs}
         """In order: the jobs that have lost a part, and the first that has not."""
         self._newest: dict[Queue, _Remains] = {}
