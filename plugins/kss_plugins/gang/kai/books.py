@@ -10,11 +10,10 @@ from functools import partial
 import numpy as np
 
 from kss.framework import WHOLE_GPU, Cluster, Handle, Ints, Mask, NodeInfo, Placement, Pod
-from kss.framework.internal import fitting_devices
 from kss.objects.gpu import NVIDIA_GPU
 from kss_plugins.gang.kai.amounts import counted_gpu_milli
 from kss_plugins.gang.kai.mig_nodes import need_of
-from kss_plugins.gang.kai.shared_gpus import GpuCount, SharedGpu, State, Stay
+from kss_plugins.gang.kai.shared_gpus import GpuCount, SharedGpu, State, Stay, shared_gpus_with_room
 
 
 class Books:
@@ -28,6 +27,8 @@ class Books:
         self._idle[NVIDIA_GPU] = cluster.table.idle_gpus.copy()
         self._nodes_at_start = list(cluster.infos) if has_shares else []
         self._counts: dict[int, GpuCount] = {}
+        self._recounted = np.zeros(cluster.table.size, np.bool_)
+        self._counted_gpus = np.zeros(cluster.table.size, np.int64)
         self._stays: dict[tuple[Pod, str], Stay] = {}
         """Of the pods that the cycle has touched, by pod and node."""
         self._before_eviction: dict[Pod, Stay] = {}
@@ -48,15 +49,11 @@ class Books:
     @property
     def free_gpus(self) -> Ints:
         """By row, the whole GPUs that are idle or will be."""
-        free = self._cluster.table.idle_gpus
-        if self._counts:
-            free = free.copy()
-            free[list(self._counts)] = [count.idle + count.releasing for count in self._counts.values()]
-        return free
+        true = self._cluster.table.idle_gpus
+        return np.where(self._recounted, self._counted_gpus, true) if self._counts else true
 
     def miscounts(self) -> bool:
-        infos = self._cluster.infos
-        return any(count.idle + count.releasing != infos[row].idle_gpus for row, count in self._counts.items())
+        return bool(self._counts) and bool((self.free_gpus != self._cluster.table.idle_gpus).any())
 
     def needs_singly(self, twins: Sequence[Pod]) -> bool:
         """Whether the place of each of some identical pods may depend on what is noted here of the one before."""
@@ -229,13 +226,12 @@ class Books:
                 if resource in self._idle:
                     self._idle[resource][row] -= taken * amount
         if self.is_counted(node):
-            self._recount(node, [(stay, sign) for stay, sign in ((old, -1), (new, 1)) if stay])
-
-    def _recount(self, node: str, changes: Sequence[tuple[Stay, int]]) -> None:
-        count = self._count_of(node)
-        for stay, sign in changes:
-            count.count(stay, sign)
-        self._idle[NVIDIA_GPU][self._cluster.node(node).row] = count.idle
+            count, row = self._count_of(node), self._cluster.node(node).row
+            for stay, sign in (old, -1), (new, 1):
+                if stay:
+                    count.count(stay, sign)
+            self._idle[NVIDIA_GPU][row] = count.idle
+            self._recounted[row], self._counted_gpus[row] = True, count.idle + count.releasing
 
     def _count_of(self, node: str) -> GpuCount:
         row = self._cluster.node(node).row
@@ -249,10 +245,6 @@ class OpenTrial:
         self.books: Books | None = None
         self.gpu_strategy = ""
         """KaiPlacement's, if the profile has it."""
-
-
-def shared_gpus_with_room(pod: Pod, node: NodeInfo) -> int:
-    return sum(node.gpu_free[index] < WHOLE_GPU for index in fitting_devices(pod, node))
 
 
 def _takes_idle(stay: Stay | None) -> bool:

@@ -19,8 +19,9 @@ from kss.framework import (
 )
 from kss.framework.internal import fitting_devices
 from kss.objects.quantity import CPU
-from kss_plugins.gang.kai.books import OpenTrial, shared_gpus_with_room
+from kss_plugins.gang.kai.books import OpenTrial
 from kss_plugins.gang.kai.mig_nodes import is_mig_node, need_of
+from kss_plugins.gang.kai.shared_gpus import shared_gpus_with_room
 
 Strategy = Literal["binpack", "spread"]
 

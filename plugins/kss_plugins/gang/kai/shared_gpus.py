@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from kss.framework import WHOLE_GPU, NodeInfo, Placement
+from kss.framework import WHOLE_GPU, NodeInfo, Placement, Pod
+from kss.framework.internal import fitting_devices
 from kss_plugins.gang.kai.mig_nodes import need_of
 
 
@@ -43,7 +44,13 @@ class Stay(NamedTuple):
     shared: tuple[SharedGpu, ...] = ()
 
 
+def shared_gpus_with_room(pod: Pod, node: NodeInfo) -> int:
+    return sum(node.gpu_free[index] < WHOLE_GPU for index in fitting_devices(pod, node))
+
+
 class GpuCount:
+    """A node's whole GPUs that are idle, and those that are being released, less what is promised."""
+
     def __init__(self, node: NodeInfo) -> None:
         self.idle = self._unused = node.idle_gpus
         self.releasing = 0

@@ -99,7 +99,7 @@ class Trial:
         """For a pod's second eviction, KAI refunds its queues again, and takes its job to have one pod fewer."""
         seen: set[Pod] = set()
         on_rollback = self.handle.cluster.on_rollback
-        for victim, placed in ((victim, placed) for victim in victims for placed in victim.placements):
+        for victim, placed in ((each, placed) for each in victims for placed in each.placements):
             if placed.pod in seen:
                 for queue in victim.queue.lineage:
                     on_rollback(partial(setattr, queue, "allocated", queue.allocated))
