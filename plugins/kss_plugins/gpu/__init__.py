@@ -1,1 +1,5 @@
-"""GPU sharing and packing."""
+"""GPU sharing and packing. Each plugin is imported when it is first used."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .best_fit_score import BestFitScore as BestFitScore
+from .dot_product_score import DotProductScore as DotProductScore
+from .fgd_score import FGDScore as FGDScore
+from .gpu_clustering_score import GpuClusteringScore as GpuClusteringScore
+from .gpu_packing_score import GpuPackingScore as GpuPackingScore
+from .lookahead import Lookahead as Lookahead
+from .open_gpu_share import OpenGpuShare as OpenGpuShare
+from .pwr_score import PWRScore as PWRScore
+from .random_score import RandomScore as RandomScore
+from .simon import Simon as Simon
