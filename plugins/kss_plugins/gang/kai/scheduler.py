@@ -88,13 +88,13 @@ class KaiScheduler(GroupPlugin, MigNodeFilter, Observer):
                     self._actions.make_room(action, session)
             session.commit()
         self._promised = session.promised_jobs
+        # A request for memory counts otherwise once it has a GPU, which changes the next cycle's fair shares.
+        self._at_rest = None if session.has_evicted or self._ledger.queues.stale else self._moment()
         if not session.has_evicted:  # Or else another cycle follows at once.
             if "stalegangeviction" in self.args.actions:
                 self._evict_stale_gangs()
             self._give_reasons()
             self._set_alarm()
-        # A request for memory counts otherwise once it has a GPU, which changes the next cycle's fair shares.
-        self._at_rest = None if session.has_evicted or self._ledger.queues.stale else self._moment()
 
     def explain(self, pod: Pod) -> str | None:
         self._prepare()
