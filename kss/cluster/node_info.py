@@ -185,9 +185,9 @@ def after_move(info: NodeInfo, identical: Identical, count: int) -> NodeInfo:
     """The node once these pods have come, or have left if `count` is negative."""
     first, hardware, before = identical[0], info.gpu, info._occupants
     pod, gpus = first.pod, first.gpus if len(identical) == 1 else sum([each.gpus for each in identical], ())
+    if before.noted_moves >= _MOST_NOTED_MOVES:
+        before.settle(with_requests=False)  # Not the new one, which a rollback would throw away.
     occupants = _Occupants(before, identical, count, before.noted_moves + 1)
-    if occupants.noted_moves > _MOST_NOTED_MOVES:
-        occupants.settle(with_requests=False)
     if hardware.cards:
         occupants.settle()
         free, milli, idle, balances = _cards_under(occupants.placements, hardware.devices)

@@ -135,11 +135,11 @@ class Interconnect(Observer):
             return
         job.measured_at, topology = self._cluster.table.version, self._handle.topology
         placements = list(filter(None, map(self._cluster.placement_of, job.pods)))
-        bandwidth, best = topology.bottleneck(placements), topology.best_bottleneck(placements)
-        if bandwidth is None or best is None:
+        if (both := topology.bottleneck_and_best(placements)) is None:
             job.slowest = 1.0
             self._rows.pop(job, None)
             return
+        bandwidth, best = both
         job.slowest = best / bandwidth
         if len(placements) < min(job.minimum, job.submitted):
             return  # Part of a gang would look better connected than the whole.

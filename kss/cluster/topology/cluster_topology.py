@@ -93,19 +93,19 @@ class Topology:
         crossed = self._crossed_uplinks([node for node, _, _ in held])
         return min([*inside, *crossed, *(wiring.speeds.nic for _, wiring, _ in held)])
 
-    def best_bottleneck(self, placements: Iterable[Placement]) -> float | None:
-        """What the same pods could reach on idle nodes like theirs, all in one domain."""
+    def bottleneck_and_best(self, placements: Iterable[Placement]) -> tuple[float, float] | None:
+        """With what the same pods could reach on idle nodes like theirs, all in one domain."""
         held = self._gpus_by_node(placements)
         total = sum(len(gpus) for _, _, gpus in held)
-        if total < 2:
+        if (bandwidth := self._bottleneck(held)) is None:
             return None
-        best = 0.0
+        best = bandwidth
         for wiring, has_fabric in {(wiring, CLIQUE in node.labels) for node, wiring, _ in held}:
             if total <= wiring.gpu_count:
                 best = max(best, wiring.best_ring_bandwidth(total))
             else:
                 best = max(best, wiring.fabric_bandwidth if has_fabric else wiring.speeds.nic)
-        return max(best, self._bottleneck(held) or 0)
+        return bandwidth, best
 
     def _gpus_by_node(self, placements: Iterable[Placement]) -> list[tuple[Node, Wiring, tuple[int, ...]]]:
         """Empty if the wiring of any of the nodes is unknown."""
