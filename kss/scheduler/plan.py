@@ -6,7 +6,8 @@ the rest.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 from kss.framework import Cluster, CycleState, NodeBatch, Plugin, Pod
 from kss.framework.outcomes import Rejection
@@ -149,7 +150,8 @@ class Plan:
         return (cacheable, others, pod.spec, pod.gpu) if others else cacheable
 
 
-class _Shape(NamedTuple):
+@dataclass(slots=True)
+class _Shape:
     """The plans for one `spec` and `gpu`."""
 
     fixed: dict[Plugin, Hashable]

@@ -34,7 +34,12 @@ class Record(BaseModel):
     def trusted(cls, **fields: Any) -> Self:
         """Unchecked, from all its fields in order. For long lists: it takes a third of the time and of the memory."""
         record = cls.__new__(cls)
-        record.__setstate__({"__dict__": fields, **_rest_of_state(cls)})
+        # What unpickling does, but that a record never changes, so all of a class may share one set of names.
+        put = object.__setattr__
+        put(record, "__dict__", fields)
+        put(record, "__pydantic_fields_set__", _field_names(cls))
+        put(record, "__pydantic_extra__", None)
+        put(record, "__pydantic_private__", None)
         return record
 
     def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
@@ -46,13 +51,8 @@ class Record(BaseModel):
 
 
 @cache
-def _rest_of_state(model: type[Record]) -> dict[str, Any]:
-    """What pydantic keeps beside the fields. A record never changes, so all may share it."""
-    return {
-        "__pydantic_fields_set__": set(model.model_fields),
-        "__pydantic_extra__": None,
-        "__pydantic_private__": None,
-    }
+def _field_names(model: type[Record]) -> set[str]:
+    return set(model.model_fields)
 
 
 class _Counted(int):

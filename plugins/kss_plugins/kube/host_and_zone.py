@@ -5,7 +5,10 @@ and only the few numbers that occur are scored.
 """
 
 import math
+from collections.abc import Callable
+from functools import lru_cache
 from itertools import compress, cycle
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +19,8 @@ from kss_plugins.kube.node_memo import NodeMemo
 from kss_plugins.kube.spread_rules import Rule, Scope, SpreadRules
 
 _MOST_CODES = 64
+
+_Lookup = Callable[[Any], int]
 
 
 class HostAndZone:
@@ -29,16 +34,14 @@ class HostAndZone:
             return None
         zones, nodes = layout
         codes = self._census.sums(host.peers, nodes)[1:].take(rows)
-        occurs, width = np.bincount(codes).tolist(), nodes.step
+        occurs = np.bincount(codes).astype(np.bool_).tobytes()
         if len(occurs) > _MOST_CODES:
             return None
-        host_weight, host_base = math.log(len(rows) + 2), host.max_skew - 1.0
-        zone_weight = math.log(len(set(compress(cycle(range(width)), occurs))) + 2)
-        zone_base = zone.max_skew - 1.0
-        by_zone = [peers * zone_weight + zone_base for peers in self._census.sums(zone.peers, zones).tolist()]
-        by_zone[NO_DOMAIN] = 0.0
-        by_host = [peers * host_weight + host_base for peers in range((len(occurs) - 1) // width + 1)]
-        raw = [int(of_host + of_zone + 0.5) for of_host in by_host for of_zone in by_zone]
+        in_zones = self._census.sums(zone.peers, zones).tolist()
+        in_zones[NO_DOMAIN] = None
+        raw: list[int] = []
+        for by_peers_in_zone in _raw_scores(occurs, nodes.step, len(rows), host.max_skew, zone.max_skew):
+            raw += map(by_peers_in_zone, in_zones)
         found = sorted(compress(raw, occurs))
         highest, both = found[-1], found[-1] + found[0]
         if not highest:
@@ -55,3 +58,16 @@ class HostAndZone:
             return None
         ids = np.arange(1, len(zones.ids) + 1)
         return zones, Domains(ids, ids, {}, True, np.append(0, zones.ids), zones.size)
+
+
+@lru_cache(maxsize=256)
+def _raw_scores(occurs: bytes, width: int, hosts: int, host_skew: int, zone_skew: int) -> list[_Lookup]:
+    """For each count of peers on a host, the raw score by the count in its zone. A node with no zone has None."""
+    zones = len(set(compress(cycle(range(width)), occurs)))
+    on_hosts = (peers * math.log(hosts + 2) + (host_skew - 1.0) for peers in range((len(occurs) - 1) // width + 1))
+    return [_plus_zone(of_host, math.log(zones + 2), zone_skew - 1.0) for of_host in on_hosts]
+
+
+@lru_cache(maxsize=256)
+def _plus_zone(of_host: float, weight: float, base: float) -> _Lookup:
+    return lru_cache(1024)(lambda peers: int(of_host + (0 if peers is None else peers * weight + base) + 0.5))
