@@ -41,6 +41,7 @@ class Admitter:
         self._released: dict[QuotaNode, None] = {}
         """The trees that are due for a retry."""
         self._with_topology = [root for root, queues in cache.trees.items() if any(q.has_topology for q in queues)]
+        self._quiet = {queue for queue in cache.queues.values() if _fails_unnoticed(cache, queue)}
         self._leaving: dict[Workload, tuple[str, Workload]] = {}
         """Victims that still hold their quota, with the reason and the preemptor."""
         self._turns: dict[Workload, Entry] = {}
@@ -192,29 +193,26 @@ class Admitter:
         for root in self._awake:
             for queue in cache.trees[root]:
                 if heap := queue.pending.heap:
-                    ahead = 1 if queue.is_strict else min(len(heap), cycles + 1)
-                    hopeless[queue] = count = hopeless_heads(cache, queue, heap[:ahead], self._resume)
-                    if count < ahead:
+                    heads = heap[:1] if queue.is_strict else heap if len(heap) <= cycles else heap[: cycles + 1]
+                    hopeless[queue] = count = hopeless_heads(cache, queue, heads, self._resume)
+                    if count < len(heads):
                         cycles = count
         rests = cycles == sys.maxsize
         self._cycle += 2 if rests else cycles
         queues = []
         for queue, count in hopeless.items():
-            fails = count > (0 if queue.is_strict else cycles)
-            unnoticed = rests or (fails and self._fails_unnoticed(queue))
+            pending = queue.pending
             if queue.is_strict:
-                self._strict_heads[queue] = queue.pending.head
+                self._strict_heads[queue] = pending.head
+                if not (rests or (count and queue in self._quiet)):
+                    queues.append(queue)
+            elif count > cycles and queue in self._quiet:
+                del pending.heap[: cycles + 1]
             else:
-                del queue.pending.heap[: cycles + (unnoticed and not rests)]
-            if queue.pending.heap and not unnoticed:
-                queues.append(queue)
+                del pending.heap[:cycles]
+                if pending.heap:
+                    queues.append(queue)
         return queues
-
-    def _fails_unnoticed(self, queue: ClusterQueue) -> bool:
-        """Whether a head that fails holds no quota, and keeps no other head out of a round of the tournament."""
-        if queue.parent is None and not queue.has_topology:
-            return True
-        return queue.reclaim == "Any" and not (self.cache.fair_strategies and len(queue.ancestors) > 1)
 
     def _nominate(self, queue: ClusterQueue) -> Entry:
         first = queue.pending.heap[0]
@@ -277,3 +275,10 @@ class Admitter:
     def _state(self, entries: Iterable[Entry]) -> Hashable:
         heads = frozenset((entry.workload, *entry.assignment.scan.items()) for entry in entries)
         return heads, sum(len(queue.pending.heap) for root in self._awake for queue in self.cache.trees[root])
+
+
+def _fails_unnoticed(cache: Cache, queue: ClusterQueue) -> bool:
+    """Whether a head that fails holds no quota, and keeps no other head out of a round of the tournament."""
+    if queue.parent is None and not queue.has_topology:
+        return True
+    return queue.reclaim == "Any" and not (cache.fair_strategies and len(queue.ancestors) > 1)

@@ -168,6 +168,8 @@ class Assigner:
         borrower_may = queue.preempts_while_borrowing or (cache.fair_strategies and queue.reclaim != "Never")
         if not (amount <= quota.nominal or below_root or borrower_may):
             return Verdict.NO_FIT, height
+        if not (height or self._ranks_verdicts()):
+            return Verdict.PREEMPT, height  # A trial could only lower the height.
         if not self._within_ceiling(key, amount):
             return Verdict.NO_VICTIMS, height
         if not (victims := find_victims(Trial(cache, queue, self.workload, {key: amount}, (key,)))):
@@ -175,6 +177,11 @@ class Assigner:
         with cache.without(victims):
             height = queue.borrowing_height(key, amount)[0]
         return Verdict.PREEMPT if "InClusterQueue" in victims.values() else Verdict.RECLAIM, height
+
+    def _ranks_verdicts(self) -> bool:
+        """Whether it matters how a shortage can be made up, before victims are sought for the whole workload."""
+        has_choice = self.queue.demand(self.workload.shape).only is None
+        return has_choice or self.queue.spec.flavor_fungibility.preference == "PreemptionOverBorrowing"
 
     def _within_ceiling(self, key: FlavorResource, amount: int) -> bool:
         return not amount or amount <= ceiling(

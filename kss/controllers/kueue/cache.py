@@ -42,8 +42,11 @@ class Cache:
         }
         self.trees: dict[QuotaNode, list[ClusterQueue]] = {queue.root: [] for queue in self.queues.values()}
         """The active queues under each root."""
+        counting = {queue.root for queue in self.queues.values() if queue.preempts_while_borrowing and queue.parent}
         for queue in self.queues.values():
             queue.lend()
+            if queue.root in counting:
+                queue.counted_in.append(queue.root)
             if not queue.why_inactive:
                 self.trees[queue.root].append(queue)
                 if queue.parent:

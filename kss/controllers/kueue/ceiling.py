@@ -15,14 +15,13 @@ from kss.controllers.kueue.workload import Workload
 
 
 def ceiling(cache: Cache, queue: ClusterQueue, quota: Quota, priority: int) -> float:
-    own = 0
-    if queue.within_queue != "Never":
-        own = _used_below(quota, priority if queue.within_queue == "LowerPriority" else priority + 1)
+    within = queue.within_queue
+    own = 0 if within == "Never" else quota.used_below[priority if within == "LowerPriority" else priority + 1]
     most: float = quota.available()
     if queue.reclaim == "Never":
         return most + own
     if queue.preempts_while_borrowing:
-        most += _used_below(quota.root, priority)
+        most += quota.root.used_below[priority]
     # Any other victim elsewhere needs a subtree whose quota holds the workload, or that has the lower share.
     node: QuotaNode = queue
     kept = 0
@@ -43,14 +42,16 @@ def hopeless_heads(
     cache: Cache, queue: ClusterQueue, heads: Sequence[Equivalents], resuming: Collection[Workload]
 ) -> int:
     """How many of a queue's heads, from the first on, are sure to fail and be done with in one cycle."""
-    known, priority, most = None, 0, 0.0
+    # Heads come by priority, and a lower one has no higher ceiling.
+    known, priority, most = None, 0, math.inf
     for position, group in enumerate(heads):
         demand = group.demand
+        if demand.scarcest is known and demand.scarcest_amount > most and demand.priority <= priority:
+            continue
         if demand.least is None or (resuming and group.workloads[0] in resuming):
             return position
         for needs in demand.least:
             for quota, amount in needs:
-                # Heads come by priority, and a lower one has no higher ceiling.
                 if quota is known and amount > most and demand.priority <= priority:
                     break
                 if quota is not known or demand.priority != priority:
@@ -60,14 +61,6 @@ def hopeless_heads(
             else:
                 return position
     return len(heads)
-
-
-def _used_below(quota: Quota, priority: int) -> int:
-    total = 0
-    for level, amount in quota.by_priority.items():
-        if level < priority:
-            total += amount
-    return total
 
 
 def _fair_borrowing(node: QuotaNode, parent: QuotaNode, resource: str) -> float:

@@ -36,6 +36,8 @@ class ClusterQueue(QuotaNode):
         self.admitted: list[Workload] = []
         """In the order in which they would be preempted."""
         self.releases = 0
+        self.counted_in: list[QuotaNode] = [self] if self.within_queue != "Never" else []
+        """The nodes whose `used_below` somebody reads."""
         self._offer = Offer(self, spec.resource_groups, flavors, levels, ignores_undeclared)
         self._demands: dict[Shape, Demand] = {}
 
@@ -71,10 +73,9 @@ class ClusterQueue(QuotaNode):
                 yield each
 
     def _count(self, priority: int, usage: Usage, sign: int) -> None:
-        for node in (self, self.root) if self.parent else (self,):
+        for node in self.counted_in:
             for key, amount in usage.items():
-                by_priority = node.quotas[key].by_priority
-                by_priority[priority] = by_priority.get(priority, 0) + sign * amount
+                node.quotas[key].used_below.count(priority, sign * amount)
 
 
 def _why_inactive(

@@ -75,6 +75,8 @@ class Cycle:
     def _fits(self, entry: Entry) -> tuple[bool, bool]:
         """Whether quota and domains suffice, once this cycle's victims are gone."""
         assignment = entry.assignment
+        if assignment.victims and not (self._held or assignment.placements):
+            return True, True  # Nothing has changed since its victims were chosen.
         if not (self._victims or assignment.victims or assignment.placements):
             return entry.queue.fits(assignment.usage), True
         with self._cache.without({**self._victims, **assignment.victims}):

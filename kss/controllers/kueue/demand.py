@@ -41,6 +41,9 @@ class Demand:
     """The least that it could be admitted with, for each choice of flavors. None if a failure may take many cycles."""
     only: tuple[tuple[FlavorResource, Quota, int], ...] | None
     """What it needs in all, if it has no choice of flavors and no topology."""
+    scarcest: Quota | None
+    scarcest_amount: int
+    """The first of `least`, if that leaves no choice. It is what rules most heads out."""
 
 
 class Offer(NamedTuple):
@@ -55,7 +58,9 @@ class Offer(NamedTuple):
 
     def demand(self, shape: Shape) -> Demand:
         pod_sets = tuple(map(self._pod_set_demand, shape.pod_sets))
-        return Demand(shape.priority, pod_sets, _least(pod_sets), _only(pod_sets))
+        least, only = _least(pod_sets), _only(pod_sets)
+        scarcest = least[0][0] if only and least and least[0] else (None, 0)
+        return Demand(shape.priority, pod_sets, least, only, *scarcest)
 
     def _pod_set_demand(self, pod_set: PodSet) -> PodSetDemand:
         only_topologies = all(flavor.name in self.levels for group in self.groups for flavor in group.flavors)

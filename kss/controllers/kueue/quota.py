@@ -12,6 +12,27 @@ Usage = Mapping[FlavorResource, int]
 Share = tuple[bool, float]
 """Sorts as Kueue compares dominant resource shares: a node of weight 0 that borrows is above every other."""
 
+_MOST_SUMS = 16
+
+
+class UsedBelow(dict[int, int]):
+    """For any priority, what the admitted workloads of a lower one use. A sum that was asked for is kept up to date."""
+
+    def __init__(self) -> None:
+        self._by_priority: dict[int, int] = {}
+
+    def __missing__(self, priority: int) -> int:
+        if len(self) >= _MOST_SUMS:
+            self.clear()
+        self[priority] = total = sum(amount for level, amount in self._by_priority.items() if level < priority)
+        return total
+
+    def count(self, priority: int, amount: int) -> None:
+        self._by_priority[priority] = self._by_priority.get(priority, 0) + amount
+        for level in self:
+            if level > priority:
+                self[level] += amount
+
 
 class Quota:
     """One node's quota and usage for one resource of one flavor."""
@@ -29,8 +50,7 @@ class Quota:
         """The part of `subtree` that a lending limit keeps from the parent."""
         self.used = 0
         """For a cohort, only what its children use beyond what they keep."""
-        self.by_priority: dict[int, int] = {}
-        """What the admitted workloads below this node use, by their priority."""
+        self.used_below = UsedBelow()
 
     def available(self) -> int:
         """What can be had without preemption. It is negative where usage has passed the quota."""

@@ -24,7 +24,7 @@ from kss.sim.kueue.records import (
     UseOverTime,
     WorkloadRecord,
 )
-from kss.sim.replay.steps import Steps
+from kss.sim.replay.steps import Floats, Steps
 
 if TYPE_CHECKING:
     from kss.controllers.kueue.runner import UsageChange
@@ -63,6 +63,8 @@ class QueueBooks:
         self._changes: dict[str, list[UsageChange]] = {}
         for change in changes:
             self._changes.setdefault(change.queue, []).append(change)
+        self._times = {queue: np.array([each.time for each in own]) for queue, own in self._changes.items()}
+        self._heights: dict[tuple[str, FlavorResource], Floats] = {}
         self._preemptions = Counter(
             each.preemptor.cluster_queue for job in jobs for each in job.history if each.preemptor
         )
@@ -82,7 +84,6 @@ class QueueBooks:
     def _of(self, node: QuotaNode, members: Sequence[QuotaNode]) -> QueueFigures:
         queues = [each.name for each in members if isinstance(each, ClusterQueue)]
         jobs = [job for queue in queues for job in self._jobs.get(queue, ())]
-        changes = [change for queue in queues for change in self._changes.get(queue, ())]
         waits = [job.history[0].admitted - job.submitted for job in jobs if job.history]
         nominal: Counter[FlavorResource] = Counter()
         for member in members:
@@ -100,8 +101,8 @@ class QueueBooks:
             preempted=sum(each.preemptor is not None for job in jobs for each in job.history),
             preemptions=sum(self._preemptions[queue] for queue in queues),
             main_resource=main,
-            quotas=tuple(self._quota(node, key, amount, _use(changes, [key])) for key, amount in nominal.items()),
-            timeline=self._timeline(main, nominal, changes) if main else None,
+            quotas=tuple(self._quota(node, key, amount, self._use(queues, [key])) for key, amount in nominal.items()),
+            timeline=self._timeline(main, nominal, queues) if main else None,
         )
 
     def _quota(self, node: QuotaNode, key: FlavorResource, nominal: int, use: Steps) -> QuotaFigures:
@@ -121,9 +122,9 @@ class QueueBooks:
             peak_borrowed=borrowed.levels.max() / unit,
         )
 
-    def _timeline(self, resource: str, nominal: Counter[FlavorResource], changes: Sequence[UsageChange]) -> UseOverTime:
+    def _timeline(self, resource: str, nominal: Counter[FlavorResource], queues: Sequence[str]) -> UseOverTime:
         keys, unit = [key for key in nominal if key[1] == resource], _unit(resource)
-        use = _use(changes, keys)
+        use = self._use(queues, keys)
         if len(use.times) <= _CHART_STEPS:
             times, levels = use.times.tolist(), use.levels.tolist()
         else:
@@ -132,20 +133,26 @@ class QueueBooks:
         used = [level / unit for level in (*levels, use.levels[-1])]
         return UseOverTime(resource, sum(nominal[key] for key in keys) / unit, [*times, self._end], used)
 
+    def _use(self, queues: Sequence[str], keys: Sequence[FlavorResource]) -> Steps:
+        used = [queue for queue in queues if queue in self._changes]
+        starts = np.concatenate([np.zeros(0), *(self._times[queue] for queue in used)])
+        heights = np.zeros(len(starts))
+        for key in keys:
+            heights += np.concatenate([np.zeros(0), *(self._height(queue, key) for queue in used)])
+        return Steps.of(starts, np.full(len(starts), np.inf), heights)
+
+    def _height(self, queue: str, key: FlavorResource) -> Floats:
+        if (queue, key) not in self._heights:
+            heights = [each.sign * each.usage.get(key, 0) for each in self._changes[queue]]
+            self._heights[queue, key] = np.array(heights, dtype=np.float64)
+        return self._heights[queue, key]
+
     def _means(self, steps: Steps, parts: int) -> list[float]:
         if self._end <= self._start:
             return [float(steps.levels[-1])] * parts
         edges = np.linspace(self._start, self._end, parts + 1)
         means: list[float] = (np.diff(steps.area_until(edges)) / np.diff(edges)).tolist()
         return means
-
-
-def _use(changes: Sequence[UsageChange], keys: Sequence[FlavorResource]) -> Steps:
-    starts = np.array([change.time for change in changes], dtype=np.float64)
-    heights = np.zeros(len(changes))
-    for key in keys:
-        heights += [change.sign * change.usage.get(key, 0) for change in changes]
-    return Steps.of(starts, np.full(len(changes), np.inf), heights)
 
 
 def _unit(resource: str) -> int:
