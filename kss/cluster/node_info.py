@@ -58,7 +58,7 @@ class _Occupants:
     """The pods on a node. Most snapshots are never asked for them, so a move is only noted until one is."""
 
     before: "_Occupants | None" = None
-    """Set for as long as `placements` and `requested` have not been worked out."""
+    """Set for as long as `placements` has not been worked out."""
     moved: Identical = ()
     count: int = 0
     """How many came. It is negative if they left."""
@@ -66,23 +66,32 @@ class _Occupants:
     placements: tuple[Placement, ...] = ()
     requested: dict[str, int] | None = None
 
-    def settle(self, *, with_requests: bool = True) -> None:
-        moves, base = [], self
+    def settle(self) -> None:
+        """Work out `placements`. If someone has read `requested` meanwhile, carry that along too."""
+        moves, base, was_read = [], self, False
         while base.before is not None:
             moves.append(base)
-            base = base.before
+            base, was_read = base.before, was_read or base.requested is not None
+        if was_read or (base.requested is not None and len(moves) < _MOST_NOTED_MOVES):
+            self.sum_requests()
         by_identity = dict(zip(map(id, base.placements), base.placements, strict=True))
-        requested = dict(base.requested) if with_requests and base.requested is not None else None
         for move in reversed(moves):
             for placement in move.moved:
                 if move.count > 0:
                     by_identity[id(placement)] = placement
                 else:
                     del by_identity[id(placement)]
-            if requested is not None:
-                _add_requests(requested, placement.pod, move.count)
-        self.before, self.moved, self.noted_moves = None, (), 0
-        self.placements, self.requested = tuple(by_identity.values()), requested
+        self.before, self.moved, self.noted_moves, self.placements = None, (), 0, tuple(by_identity.values())
+
+    def sum_requests(self) -> dict[str, int]:
+        if self.requested is None:
+            requested = dict(self.before.sum_requests()) if self.before else {}
+            if self.before:
+                _add_requests(requested, self.moved[0].pod, self.count)
+            for placement in self.placements:
+                _add_requests(requested, placement.pod, 1)
+            self.requested = requested
+        return self.requested
 
 
 def _add_requests(requested: dict[str, int], pod: Pod, count: int) -> None:
@@ -136,14 +145,7 @@ class NodeInfo(_NodeFields):
     @property
     def requested(self) -> Mapping[str, int]:
         """The pods' requests, summed; `pods` counts them."""
-        occupants = self._occupants
-        if occupants.before is not None:
-            occupants.settle()
-        if occupants.requested is None:
-            occupants.requested = {}
-            for placement in occupants.placements:
-                _add_requests(occupants.requested, placement.pod, 1)
-        return occupants.requested
+        return self._occupants.requested or self._occupants.sum_requests()
 
     @property
     def pods(self) -> list[Pod]:
@@ -186,7 +188,7 @@ def after_move(info: NodeInfo, identical: Identical, count: int) -> NodeInfo:
     first, hardware, before = identical[0], info.gpu, info._occupants
     pod, gpus = first.pod, first.gpus if len(identical) == 1 else sum([each.gpus for each in identical], ())
     if before.noted_moves >= _MOST_NOTED_MOVES:
-        before.settle(with_requests=False)  # Not the new one, which a rollback would throw away.
+        before.settle()  # Not the new one, which a rollback would throw away.
     occupants = _Occupants(before, identical, count, before.noted_moves + 1)
     if hardware.cards:
         occupants.settle()

@@ -15,6 +15,7 @@ from kss.framework.points import FilterPlugin, QueuedPod
 from kss.scheduler.attempt import GroupAttempt, bind_alone
 from kss.scheduler.cache import Cache
 from kss.scheduler.cycle import Cycle
+from kss.scheduler.hints import no_signature
 from kss.scheduler.lifecycle import Lifecycle
 from kss.scheduler.policy import ProfilePlan
 from kss.scheduler.profile import Profile
@@ -80,7 +81,9 @@ class ProfileHandle:
 
     def node_check(self, pod: Pod) -> Callable[[NodeInfo], Rejection | None] | None:
         filters = self.cycle.pre_filter(state := CycleState(), pod)
-        is_plain = not self.uncacheable_filters(pod) and filters.only_count(pod)
+        # A filter that has column demands for some pods reads only the NodeInfo for any, unless there are claims.
+        is_local = all(stage.ignores_pods or stage.demands is not no_signature for stage in filters.cacheable)
+        is_plain = not self.uncacheable_filters(pod) and (filters.only_count(pod) if self.cluster.ledger else is_local)
         return partial(filters.check, state, pod) if is_plain else None
 
     def post_filter(self, state: CycleState, pod: Pod, diagnosis: Diagnosis) -> tuple[Failure, Preemption | None]:

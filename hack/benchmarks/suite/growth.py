@@ -76,6 +76,13 @@ def distinct_backlog(n: int) -> list[Manifest]:
     return nodes(16, 8) + _jobs(n, memory_step=1)
 
 
+@grows(4_000, "replay")
+def preempting_backlog(n: int) -> list[Manifest]:
+    """The same, with three priorities, so that jobs preempt."""
+    jobs = _jobs(n)
+    return nodes(16, 8) + [job | {"spec": job["spec"] | {"priority": index % 3}} for index, job in enumerate(jobs)]
+
+
 @grows(1_000, "replay --policy kai")
 def queued_backlog(n: int) -> list[Manifest]:
     """The same, from eight queues and with two priorities, so that jobs reclaim and preempt."""
