@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
-from kss.objects import hami, mig
+from kss.objects import amd, hami, mig
 from kss.objects.cards import WHOLE_GPU as WHOLE_GPU
 from kss.objects.cards import Card, Piece
 from kss.objects.documents import Source
@@ -20,7 +20,7 @@ NVIDIA_COUNT = "nvidia.com/gpu.count"
 NVIDIA_REPLICAS = "nvidia.com/gpu.replicas"
 NVIDIA_SHARED = "nvidia.com/gpu.shared"
 
-OTHER_GPUS = (NVIDIA_SHARED, "amd.com/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe")
+OTHER_GPUS = (NVIDIA_SHARED, *amd.RESOURCES, "gpu.intel.com/i915", "gpu.intel.com/xe")
 """Each is a whole device in the figures. Only NodeResourcesFit decides where they fit."""
 
 KAI_FRACTION = "gpu-fraction"

@@ -1,10 +1,11 @@
 """A node's GPUs, from what any device plugin advertises and labels."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 
-from kss.objects import hami, mig, replicas
-from kss.objects.cards import Card, joined, whole_cards
+from kss.objects import amd, hami, mig, replicas
+from kss.objects.cards import Card, Piece, joined, whole_cards
 from kss.objects.documents import Source
 from kss.objects.gpu import (
     ALIBABA_COUNT,
@@ -69,7 +70,11 @@ def _advertised(
     mixed, mixed_pieces = mig.sliced_cards(allocatable, labels, model, counted - whole - math.ceil(offered / each))
     left = counted - whole - len({piece.card for piece in mixed_pieces})
     shared = replicas.pieces_of(offered, left, each, profile, model)
-    pieces = joined(whole_cards(whole), shared, whole_cards(len(others) - renamed), mixed_pieces)
+    foreign = [
+        [Piece(index // (parts := amd.partitions_per_card(name, labels, model)), 1 / parts) for index in range(count)]
+        for name, count in Counter(card.resource for card in others[renamed:]).items()
+    ]
+    pieces = joined(whole_cards(whole), shared, *foreign, mixed_pieces)
     sliced = bool(renamed or replicas.is_labelled_as_sliced(labels) or any(piece.part < 1 for piece in shared))
     others += mixed
     cards = [*[Card("", model, plain.memory_mib)] * min(plain.devices, _MOST_CARDS), *others] if others else []

@@ -46,6 +46,10 @@ def quartered(name="node"):
         pytest.param({SLICE: 28}, {f"{SLICE}.replicas": 4, "count": 1}, 1, 36, id="time-sliced mixed"),
         pytest.param({SLICE: 32}, {"product": "A100-SXM4-40GB", "count": 8}, 8, 143, id="mixed, four 1g to a card"),
         pytest.param({GPU: 4, SLICE: 49}, {"count": 8, "replicas": 4}, 8, 250, id="one shared card of eight"),
+        pytest.param({"amd.com/gpu": 64}, {"amd.com/compute-memory-partition": "cpx_nps4"}, 8, 125, id="AMD CPX"),
+        pytest.param({"amd.com/gpu": 8}, {"amd.com/compute-memory-partition": "spx_nps1"}, 8, 1000, id="AMD whole"),
+        pytest.param({"amd.com/dpx_nps2": 4, "amd.com/spx_nps1": 6}, {}, 8, 500, id="AMD by mode"),
+        pytest.param({"amd.com/cpx_nps1": 24}, {"amd.com/gpu.product-name": "Instinct_MI300A"}, 4, 167, id="MI300A"),
     ],
 )
 def test_what_one_device_counts_for(offers, labels, cards, milli):
