@@ -179,7 +179,7 @@ class Admitter:
                 self._admit(entry)
                 continue
             del self._turns[entry.workload]
-            if entry.outcome == "preempts" and not self.circles.allows(entry.workload, self._new_victims(entry)):
+            if entry.outcome == "preempts" and self._goes_in_a_circle(entry):
                 entry.outcome, entry.assignment.scan = "inadmissible", {}
             self._requeue(entry)
             if entry.outcome == "preempts":
@@ -254,6 +254,9 @@ class Admitter:
             entry.workload.victims_taken += 1
         if not self.circles.is_suspected:
             self._evict_victims()
+
+    def _goes_in_a_circle(self, entry: Entry) -> bool:
+        return not self.circles.allows(entry.workload, self._new_victims(entry), self.cache.trees[entry.queue.root])
 
     def _new_victims(self, entry: Entry) -> list[Workload]:
         return [victim for victim in entry.assignment.victims if victim not in self._leaving]
