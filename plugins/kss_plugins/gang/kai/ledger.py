@@ -77,7 +77,7 @@ class Ledger(ClusterListener):
         else:
             job = self.jobs[member.gang] = self._new_job(member.gang, pod)
         leaf = job.leaves[member.subgroup]
-        self._homes[pod] = job, leaf
+        self._homes[pod] = self._homes[leaf.pods[0]] if leaf.pods else (job, leaf)
         leaf.add(pod)
         if pod.gpu.is_share:
             self.sharers.add(pod)
@@ -95,7 +95,7 @@ class Ledger(ClusterListener):
         del self._homes[pod]
         self.sharers.discard(pod)
         leaf.remove(pod)
-        leaf.finished += finished
+        leaf.set_finished(leaf.finished + finished)
         job.size -= 1
         self.memberships += 1
         self._note_pod(job, pod, -1)
@@ -113,7 +113,7 @@ class Ledger(ClusterListener):
         sign = 1 if count > 0 else -1
         for placement in identical:
             if home := self._homes.get(placement.pod):
-                home[1].move((placement,), sign)
+                home[1].move(placement, sign)
                 self._charge(home[0], placement, sign, node.row, sign)
 
     def moved_together(self, batches: Sequence[tuple[Placement, ...]], nodes: Sequence[NodeInfo], sign: int) -> None:
@@ -122,11 +122,12 @@ class Ledger(ClusterListener):
             super().moved_together(batches, nodes, sign)
             return
         rows, end = np.repeat([node.row for node in nodes], list(map(len, batches))), 0
-        for home, run in itertools.groupby([self._homes.get(placement.pod) for placement in placements]):
+        pods = [placement.pod for placement in placements]
+        for home, run in itertools.groupby(map(self._homes.get, pods)):
             start, end = end, end + len(list(run))
             if home is None:
                 continue
-            home[1].move(placements[start:end], sign)
+            home[1].move_all(pods[start:end], placements[start:end], sign)
             counts = np.bincount(rows[start:end], minlength=self._cluster.table.size) * sign
             self._charge(home[0], placements[start], sign * (end - start), slice(None), counts)
 

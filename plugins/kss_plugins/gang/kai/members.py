@@ -99,7 +99,7 @@ class Members(Observer):
         if before and job and job is not before and job.size == 1 and job.gang.key == before.gang.key:
             job.age, job.started, job.waiting_since = before.age, before.started, before.waiting_since
             for name in job.leaves.keys() & before.leaves.keys():
-                job.leaves[name].finished = before.leaves[name].finished
+                job.leaves[name].set_finished(before.leaves[name].finished)
             self._undated.pop(job, None)
 
     def _take_in_bound(self, pod: Pod, is_ours: bool = False) -> None:

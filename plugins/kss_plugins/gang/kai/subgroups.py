@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import TypeAlias
 
@@ -20,7 +20,7 @@ Running: TypeAlias = Callable[["Leaf"], int]
 class Leaf:
     """The pods of one leaf subgroup, in the order that they are placed."""
 
-    __slots__ = ("_last_order", "_placed_before", "finished", "leaving", "placed", "pods", "subgroup")
+    __slots__ = ("_last_order", "_placed_before", "finished", "leaving", "minimum", "placed", "pods", "subgroup")
 
     def __init__(self, subgroup: Subgroup) -> None:
         self.subgroup = subgroup
@@ -28,15 +28,14 @@ class Leaf:
         self.placed: dict[Pod, Placement] = {}
         self.leaving: set[Pod] = set()
         """Evicted in this cycle, and so not pending until the next."""
-        self.finished = 0
+        self.set_finished(0)
         self._last_order: tuple[float, ...] = ()
         self._placed_before = 0
         """No pod before this index is pending."""
 
-    @property
-    def minimum(self) -> int:
+    def set_finished(self, count: int) -> None:
         """A member that has run to its end is not waited for again."""
-        return max(self.subgroup.minimum - self.finished, 0)
+        self.finished, self.minimum = count, max(self.subgroup.minimum - count, 0)
 
     @property
     def shortfall(self) -> int:
@@ -66,18 +65,25 @@ class Leaf:
             self.pods.append(pod)
             self._last_order = order
         if self.finished:
-            self.finished -= 1
+            self.set_finished(self.finished - 1)
 
     def remove(self, pod: Pod) -> None:
         self.pods.remove(pod)
         self._placed_before = 0
 
-    def move(self, placements: Iterable[Placement], sign: int) -> None:
+    def move(self, placement: Placement, sign: int) -> None:
         if sign > 0:
-            self.placed.update([(placement.pod, placement) for placement in placements])
-            return
-        for placement in placements:
+            self.placed[placement.pod] = placement
+        else:
             del self.placed[placement.pod]
+            self._placed_before = 0
+
+    def move_all(self, pods: Sequence[Pod], placements: Sequence[Placement], sign: int) -> None:
+        if sign > 0:
+            self.placed.update(zip(pods, placements, strict=True))
+            return
+        for pod in pods:
+            del self.placed[pod]
         self._placed_before = 0
 
     def pending(self) -> Iterator[Pod]:
