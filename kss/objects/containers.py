@@ -38,6 +38,10 @@ class Container(Model):
         """For an init container: whether it keeps running beside the main ones."""
         return self.restart_policy == "Always"
 
+    def asks_for(self, resources: Mapping[str, object]) -> bool:
+        """Whether it states a request for each."""
+        return self.resources is not None and self.resources.requests.keys() >= resources.keys()
+
     def requested_thousandths(self) -> dict[str, int]:
         """The requests, where a limit stands in for a missing one, as the API server arranges."""
         if self.resources is None:

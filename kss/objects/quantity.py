@@ -1,6 +1,5 @@
 """Kubernetes quantities, read exactly."""
 
-import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
@@ -33,7 +32,8 @@ def parse_quantity(text: str) -> Fraction:
         return Fraction(number) * Fraction(10) ** int(exponent)
     if suffix not in _SCALES:
         raise ValueError(f"unknown unit {suffix!r}; {_unit_advice(number, suffix)}")
-    return Fraction(number) * _SCALES[suffix]
+    scale = _SCALES[suffix]
+    return Fraction(int(number) * scale.numerator, scale.denominator) if number.isdigit() else Fraction(number) * scale
 
 
 def _unit_advice(number: str, suffix: str) -> str:
@@ -46,7 +46,8 @@ def _unit_advice(number: str, suffix: str) -> str:
 @lru_cache(maxsize=65536)
 def thousandths(quantity: str) -> int:
     """A quantity in thousandths, rounded up as the API server stores resources."""
-    return math.ceil(parse_quantity(quantity) * 1000)
+    numerator, denominator = parse_quantity(quantity).as_integer_ratio()
+    return -(-1000 * numerator // denominator)
 
 
 def from_thousandths(resource: str, value: int) -> int:

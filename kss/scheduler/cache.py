@@ -1,7 +1,6 @@
 """Columns of plugins' answers, a value for each node, kept by signature until that node changes."""
 
 import sys
-from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, TypeVar
 
@@ -43,7 +42,7 @@ class Cache:
         self.enabled = enabled
         self.epoch = 0
         """Goes up whenever the plans made so far must be dropped."""
-        self.invalidations: Counter[Plugin] = Counter()
+        self.invalidations: dict[Plugin, int] = {}
         self._table = table
         self._size = table.size
         self._columns: dict[Hashable, Any] = {}
@@ -52,7 +51,7 @@ class Cache:
         """The one `make(questions, *arguments)` for these stages and signatures."""
         if self._size != self._table.size or len(self._columns) * (9 * self._size + _OVERHEAD_BYTES) > _BUDGET_BYTES:
             self.clear()
-        key = (make, *questions, *[self.invalidations[stage.plugin] for stage, _ in questions])
+        key = (make, *questions, *[self.invalidations.get(stage.plugin) for stage, _ in questions])
         try:
             column: T | None = self._columns.get(key)
         except TypeError as error:
@@ -63,7 +62,7 @@ class Cache:
         return column
 
     def invalidate(self, plugin: Plugin) -> None:
-        self.invalidations[plugin] += 1
+        self.invalidations[plugin] = self.invalidations.get(plugin, 0) + 1
         self.epoch += 1
 
     def clear(self) -> None:

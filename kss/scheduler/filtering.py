@@ -11,6 +11,7 @@ import numpy as np
 from kss.cluster.node_info import NodeInfo, empty_node
 from kss.framework import Cluster, CycleState, Ints, Mask, Pod
 from kss.framework.demands import Demands
+from kss.framework.events import Event
 from kss.framework.outcomes import Diagnosis, Rejection
 from kss.objects.quantity import PODS
 from kss.scheduler.cache import Cache, mask_of
@@ -21,6 +22,7 @@ Question: TypeAlias = tuple[FilterStage, Hashable | None]
 """A filter, and a pod's signature for it. Only the answers to a question with a signature can be cached."""
 
 _FEW_CHANGES = 4
+_ALL_EVENTS = frozenset(Event)
 
 
 class _Passing:
@@ -95,6 +97,7 @@ class Filters:
         self._cluster, self._cache, self._codes = cluster, cache, codes
         self._steps: list[tuple[Sequence[Question], _Passing | None]] | None = None
         self._verdicts: dict[FilterStage, Verdicts] | None = None
+        self._demands: dict[FilterStage, Demands | None] | None = None
         self._fits_as_of = -1
         self._last: tuple[int, Diagnosis] | None = None
 
@@ -156,11 +159,32 @@ class Filters:
         return [stage for stage, signature in self.questions if signature is not None]
 
     def demands(self, pod: Pod) -> Demands:
-        return tuple(demand for stage in self.cacheable for demand in stage.demands(pod) or ())
+        return tuple(demand for demands in self._counted(pod).values() for demand in demands or ())
 
     def only_count(self, pod: Pod) -> bool:
         """Whether the pods on a node bear on the cacheable filters through `demands` alone."""
-        return all(stage.ignores_pods or stage.demands(pod) is not None for stage in self.cacheable)
+        return all(stage.ignores_pods or demands is not None for stage, demands in self._counted(pod).items())
+
+    def may_fit(self, pod: Pod, node: NodeInfo, events: Set[Event] = _ALL_EVENTS) -> bool:
+        """False only if a filter that judges a node by itself rejects this one, and will until one of the events."""
+        table = self._cluster.table
+        is_current = self._cluster.infos[node.row] is node
+        for stage, demands in self._counted(pod).items():
+            if not (stage.ignores_pods or stage.plugin.retry_on <= events):
+                continue
+            if demands is None or not is_current:
+                if stage.judge_one(SEALED_STATE, pod, node):
+                    return False
+            else:
+                for column, amount in demands:
+                    if table.free_cells[column][node.row] < amount:
+                        return False
+        return True
+
+    def _counted(self, pod: Pod) -> dict[FilterStage, Demands | None]:
+        if self._demands is None:
+            self._demands = {stage: stage.demands(pod) for stage in self.cacheable}
+        return self._demands
 
     def never_fit(self, pod: Pod) -> bool:
         """Whether the filters that judge a node by itself would reject every node, even with no pod on it."""

@@ -21,7 +21,6 @@ from kss.scheduler.policy import ProfilePlan
 from kss.scheduler.profile import Profile
 from kss.scheduler.queue import Entry
 from kss.scheduler.registry import Registry
-from kss.scheduler.retries import may_fit
 
 T = TypeVar("T")
 
@@ -96,7 +95,7 @@ class ProfileHandle:
         key, invalidations = plan.equivalence_class(pod, filters), self._run.cache.invalidations
         if key is None or not invalidations:
             return key
-        return key, *[invalidations[stage.plugin] for stage, _ in filters.questions]
+        return key, *[invalidations.get(stage.plugin, 0) for stage, _ in filters.questions]
 
     def filter_signature(self, pod: Pod) -> Hashable | None:
         return None if self.uncacheable_filters(pod) else self.equivalence_class(pod)
@@ -106,10 +105,10 @@ class ProfileHandle:
         return plan.uncacheable(plan.pre_filter(CycleState(), pod))
 
     def demands(self, pod: Pod) -> Demands:
-        return self.cycle.pre_filter(CycleState(), pod).demands(pod)
+        return self.cycle.planner.filters_for(pod).demands(pod)
 
     def may_fit(self, pod: Pod, node: NodeInfo) -> bool:
-        return may_fit(self.cycle.planner, pod, node)
+        return self.cycle.planner.filters_for(pod).may_fit(pod, node)
 
     def sort_key(self, queued: QueuedPod) -> Any:
         return self.profile.queue_sort.sort_key(queued)

@@ -39,7 +39,7 @@ class _Phase(Generic[StageT]):
         self._answers: object = None
 
     def changed_questions(
-        self, pod: Pod, skipped: list[Plugin], must_repeat: Sequence[Plugin]
+        self, pod: Pod, skipped: set[Plugin], must_repeat: Sequence[Plugin]
     ) -> list[tuple[StageT, Hashable]] | None:
         """The stages to run, each with the pod's signature. None if they are those of the last cycle."""
         fresh = {stage: stage.signature(pod) for stage in self._unsettled if stage.plugin not in skipped}
@@ -50,13 +50,14 @@ class _Phase(Generic[StageT]):
         questions = [(stage, self._signatures[stage]) for stage in self._stages if stage.plugin not in skipped]
         if (declared := self._declared) is not None:
             cacheable = [stage.plugin for stage, signature in questions if signature is not None or self._scores]
-            kept = declared & {*skipped, *cacheable}.difference(must_repeat)
+            kept = skipped.union(cacheable).difference(must_repeat).intersection(declared)
             self.hooks = [plugin for plugin in self.hooks if plugin not in kept]
-            self._stages = [stage for stage in self._stages if stage.plugin not in kept or stage.plugin not in skipped]
+            dropped, hooks = kept & skipped, set(self.hooks)
+            self._stages = [stage for stage in self._stages if stage.plugin not in dropped]
             self._unsettled = [
                 stage
                 for stage in self._stages
-                if stage.plugin in self.hooks or not (stage.plugin in declared or stage.signature is no_signature)
+                if stage.plugin in hooks or not (stage.plugin in declared or stage.signature is no_signature)
             ]
             self._declared, self.is_settled = None, not (self.hooks or self._unsettled)
         return questions
@@ -70,7 +71,7 @@ class Plan:
         self.filtering = _Phase(planner.profile.pre_filters, planner.filter_stages, self._declared, scores=False)
         self.scoring: _Phase[ScoreStage]
         self._scoring_version = -1
-        self._skipped: list[Plugin] = []
+        self._skipped: Set[Plugin] = frozenset()
         self._filters: Filters
         self._scorers: Scorers
 
@@ -86,21 +87,26 @@ class Plan:
         phase = self.filtering
         if phase.is_settled:
             return self._filters
-        skipped, must_repeat, refusal = list[Plugin](), list[Plugin](), None
+        skipped: set[Plugin] = set()
+        must_repeat: list[Plugin] = []
+        refusal = None
         subsets: dict[str, Set[str]] = {}
         for plugin in phase.hooks:
             written, answer = len(state), plugin.pre_filter(state, pod)
-            if answer is SUCCESS:
+            if answer is SKIP:
+                skipped.add(plugin)
+            elif answer is SUCCESS:
                 pass
-            elif answer is not SKIP and isinstance(answer, Set):
+            elif isinstance(answer, Set):
                 subsets[plugin.name] = answer
-            elif answer is SKIP or expect_status(answer, plugin, "pre_filter", pod).code is Code.SKIP:
-                skipped.append(plugin)
+                must_repeat.append(plugin)
+            elif expect_status(answer, plugin, "pre_filter", pod).code is Code.SKIP:
+                skipped.add(plugin)
             elif not answer.ok:
                 refusal = Rejection(plugin.name, answer)
                 if answer.code is not Code.UNSCHEDULABLE:
                     break
-            if len(state) != written or plugin.name in subsets:
+            if len(state) != written:
                 must_repeat.append(plugin)
         if refusal:
             return self._planner.filters((), None, refusal)
@@ -116,13 +122,14 @@ class Plan:
             self.scoring = _Phase(planner.profile.pre_scorers, planner.score_stages, self._declared, scores=True)
         if self.scoring.is_settled:
             return self._scorers
-        skipped, must_repeat = list[Plugin](), list[Plugin]()
+        skipped: set[Plugin] = set()
+        must_repeat: list[Plugin] = []
         for plugin in self.scoring.hooks:
             written, status = len(state), plugin.pre_score(state, pod, nodes)
             if status is SUCCESS:
                 pass
             elif status is SKIP or expect_status(status, plugin, "pre_score", pod).code is Code.SKIP:
-                skipped.append(plugin)
+                skipped.add(plugin)
             elif not status.ok:
                 raise broken_contract(plugin, "pre_score", pod, status.message or "it may only succeed or skip.")
             if len(state) != written:
@@ -154,9 +161,8 @@ class Plan:
 class _Shape:
     """The plans for one `spec` and `gpu`."""
 
-    fixed: dict[Plugin, Hashable]
-    """The plugins that read nothing else of such a pod."""
     varying: dict[Plugin, Callable[[Pod], Hashable | None]]
+    """The plugins that read more of such a pod."""
     plans: dict[tuple[Hashable, ...], Plan]
 
 
@@ -180,16 +186,19 @@ class Planner:
             self._shapes, self._plans, self._epoch, self._size = {}, 0, self.cache.epoch, self.table.size
         shape = self._shapes.get((pod.spec, pod.gpu))
         if shape is None:
-            fixed: dict[Plugin, Hashable] = {plugin: () for plugin, sign in self._signers.items() if sign(pod) == ()}
-            varying = {plugin: sign for plugin, sign in self._signers.items() if plugin not in fixed}
-            shape = self._shapes[pod.spec, pod.gpu] = _Shape(fixed, varying, {})
+            varying = {plugin: sign for plugin, sign in self._signers.items() if sign(pod) != ()}
+            shape = self._shapes[pod.spec, pod.gpu] = _Shape(varying, {})
         key: tuple[Hashable, ...] = ()
         for sign in shape.varying.values():
             key += (sign(pod),)
         plan = shape.plans.get(key)
         if plan is None:
-            given = {plugin: each for plugin, each in zip(shape.varying, key, strict=True) if each is not None}
-            plan = shape.plans[key] = Plan(self, shape.fixed | given)
+            signatures: dict[Plugin, Hashable] = dict.fromkeys(self._signers, ())
+            for plugin, signature in zip(shape.varying, key, strict=True):
+                signatures[plugin] = signature
+                if signature is None:
+                    del signatures[plugin]
+            plan = shape.plans[key] = Plan(self, signatures)
             self._plans += 1
         return plan
 
@@ -197,6 +206,9 @@ class Planner:
         """Whether pods with the same `spec` and `gpu` have the same plan."""
         plan = self.plan(pods[0])
         return not self._shapes[pods[0].spec, pods[0].gpu].varying or all(self.plan(pod) is plan for pod in pods)
+
+    def filters_for(self, pod: Pod) -> Filters:
+        return self.plan(pod).pre_filter(CycleState(), pod)
 
     def filters(
         self,

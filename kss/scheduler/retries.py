@@ -1,6 +1,5 @@
 """Working out when a rejected pod deserves another attempt."""
 
-from collections.abc import Set
 from functools import partial
 
 from kss.framework import CycleState, Event, Failure, NodeInfo, Placement, Pod
@@ -10,7 +9,7 @@ from kss.scheduler.lifecycle import Lifecycle
 from kss.scheduler.plan import Planner
 from kss.scheduler.queue import NodeHint, RetryPlan
 
-_ALL_EVENTS = frozenset(Event)
+_NONE = frozenset[Event]()
 
 
 def plan_retry(planner: Planner, pod: Pod, failure: Failure, may_preempt: bool, pods: Lifecycle) -> RetryPlan:
@@ -36,18 +35,9 @@ def plan_retry(planner: Planner, pod: Pod, failure: Failure, may_preempt: bool, 
             lambda node: not any(stage.judge_one(SEALED_STATE, pod, node) for stage, _ in static),
             lambda node: partial(room_on, planner.table, node.row, victims(node)),
             filters.demands(pod),
-            lambda member, node: may_fit(planner, member, node, events, static=bool(victims(node))),
+            lambda member, node: planner.filters_for(member).may_fit(member, node, _NONE if victims(node) else events),
         )
     return RetryPlan(events, None if key is None else (pod.priority, preempts, key, profile.name), hint)
-
-
-def may_fit(planner: Planner, pod: Pod, node: NodeInfo, events: Set[Event] = _ALL_EVENTS, static: bool = False) -> bool:
-    """False only if a filter that judges a node by itself rejects this one, and will until one of the events."""
-    for stage in planner.plan(pod).pre_filter(CycleState(), pod).cacheable:
-        is_heeded = stage.ignores_pods or (not static and stage.plugin.retry_on <= events)
-        if is_heeded and stage.judge_one(SEALED_STATE, pod, node):
-            return False
-    return True
 
 
 def _victims(pods: Lifecycle, priority: int | None, node: NodeInfo) -> list[Placement]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from kss.cluster.pod_mix import PodMix
 from kss.cluster.store import Store
-from kss.framework import Clock, Cluster, CycleState, Document, Features, Handle, InputError, Node, NodeInfo, Pod
+from kss.framework import Clock, Cluster, Document, Features, Handle, InputError, Node, NodeInfo, Pod
 from kss.framework.events import Event, Observer
 from kss.framework.reasons import NOT_TRIED, Reason
 from kss.objects.jobs import JOB, JOB_SIZE
@@ -141,7 +141,7 @@ class Scheduler:
 
     def never_fits(self, pod: Pod) -> bool:
         """Whether no node would take the pod even if it were empty."""
-        return self.profile_of(pod) is not None and self._cycle_for(pod).pre_filter(CycleState(), pod).never_fit(pod)
+        return self.profile_of(pod) is not None and self._cycle_for(pod).planner.filters_for(pod).never_fit(pod)
 
     def reports(self) -> dict[str, Any]:
         plugins = (plugin for profile in self.profiles.values() for plugin in profile.plugins.values())

@@ -74,7 +74,7 @@ class Audit:
                 raise broken_contract(plugin, "pre_signature", pod, problem)
 
     def _invalidations(self) -> int:
-        return self._run.cycle.planner.cache.invalidations[self._run.plugin]
+        return self._run.cycle.planner.cache.invalidations.get(self._run.plugin, 0)
 
     def _singly(self, point: str, state: CycleState, pod: Pod, nodes: NodeBatch) -> Sequence[object]:
         answers = [getattr(self._run.plugin, point)(state, pod, node) for node in nodes]
