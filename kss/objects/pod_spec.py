@@ -140,7 +140,10 @@ class PodSpec(Model):
         spec = self.changed(containers=tuple(map(change, self.containers)))
         return spec.changed(init_containers=tuple(map(change, self.init_containers))) if self.init_containers else spec
 
-    def _total(self, stand_ins: Mapping[str, int], *, pod_level: bool) -> dict[str, int]:
+    def _total(self, stand_ins: Mapping[str, int], *, pod_level: bool) -> Mapping[str, int]:
+        everyone = (*self.containers, *self.init_containers)
+        if stand_ins and self.resources is None and all(each.asks_for(stand_ins) for each in everyone):
+            return self.requests
         total = peak_thousandths(self.containers, self.init_containers, stand_ins)
         if pod_level:
             total |= self.pod_level_thousandths()
