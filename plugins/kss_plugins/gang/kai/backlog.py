@@ -3,11 +3,13 @@
 import bisect
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from kss.framework import Handle, Pod
 from kss.objects.gangs.gang import Constraint
 from kss.objects.pod import runs_of_twins
+from kss.objects.pod_spec import PodSpec
 from kss_plugins.gang.kai.amounts import Amount
 from kss_plugins.gang.kai.jobs import Job, OrderKey, Step
 from kss_plugins.gang.kai.ledger import Ledger
@@ -190,9 +192,13 @@ def shape_of(job: Job, step: Step) -> Shape:
 
 def node_rules(pod: Pod) -> Hashable:
     """What KAI's scheduling signature holds of a pod: its rules about nodes, and its priority."""
-    spec = pod.spec
+    return _rules_text(pod.spec), pod.spec.priority_class_name, pod.gpu.models
+
+
+@lru_cache(maxsize=2**10)
+def _rules_text(spec: PodSpec) -> str:
     rules = spec.node_selector, spec.affinity, spec.tolerations, spec.topology_spread_constraints
-    return repr(rules) if any(rules) else "", spec.priority_class_name, pod.gpu.models
+    return repr(rules) if any(rules) else ""
 
 
 def contenders(lines: Iterable[Line], leaves: set[Queue]) -> list[Line]:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,25 +111,32 @@ class Ledger(ClusterListener):
 
     def pods_moved(self, identical: Sequence[Placement], node: NodeInfo, count: int) -> None:
         sign = 1 if count > 0 else -1
+        if count != sign and not identical[0].shares:
+            for job, run in self._move_in_leaves(identical, sign):
+                self._charge(job, identical[run.start], sign * (run.stop - run.start), node.row)
+            return
         for placement in identical:
             if home := self._homes.get(placement.pod):
                 home[1].move(placement, sign)
-                self._charge(home[0], placement, sign, node.row, sign)
+                self._charge(home[0], placement, sign, node.row)
 
     def moved_together(self, batches: Sequence[tuple[Placement, ...]], nodes: Sequence[NodeInfo], sign: int) -> None:
         placements = list(itertools.chain.from_iterable(batches))
         if placements[0].shares:
             super().moved_together(batches, nodes, sign)
             return
-        rows, end = np.repeat([node.row for node in nodes], list(map(len, batches))), 0
-        pods = [placement.pod for placement in placements]
-        for home, run in itertools.groupby(map(self._homes.get, pods)):
-            start, end = end, end + len(list(run))
-            if home is None:
-                continue
-            home[1].move_all(pods[start:end], placements[start:end], sign)
-            counts = np.bincount(rows[start:end], minlength=self._cluster.table.size) * sign
-            self._charge(home[0], placements[start], sign * (end - start), slice(None), counts)
+        rows = np.array([node.row for node, each in zip(nodes, batches, strict=True) for _ in each])
+        for job, run in self._move_in_leaves(placements, sign):
+            self._charge(job, placements[run.start], sign * (run.stop - run.start), rows[run])
+
+    def _move_in_leaves(self, placements: Sequence[Placement], sign: int) -> Iterator[tuple[Job, slice]]:
+        """Gives each run of them that is in one leaf, for its job to be charged."""
+        pods, end = [placement.pod for placement in placements], 0
+        for home, alike in itertools.groupby(map(self._homes.get, pods)):
+            run = slice(end, end := end + len(list(alike)))
+            if home:
+                home[1].move_all(pods[run], placements[run], sign)
+                yield home[0], run
 
     def node_changed(self, old: NodeInfo | None, new: NodeInfo | None) -> None:
         if (size := self._cluster.table.size) != self._rows:
@@ -166,7 +173,7 @@ class Ledger(ClusterListener):
             job.queue, job.placed, job.allocated = self.queues.leaf(job.terms.queue), 0, NOTHING
             self._note_demand(job, total(asked(pod, self._sizes.smallest) for pod in job.pods()))
             for placement in job.placements():
-                self._charge(job, placement, 1, self._cluster.node(placement.node).row, 1)
+                self._charge(job, placement, 1, self._cluster.node(placement.node).row)
 
     def _new_job(self, gang: Gang, pod: Pod) -> Job:
         terms, now = self.terms.read(gang, pod), self._handle.clock.now
@@ -204,8 +211,8 @@ class Ledger(ClusterListener):
             queue.wanted = plus(queue.wanted, more)
             self.queues.stale.add(queue.parent)
 
-    def _charge(self, job: Job, placement: Placement, count: int, rows: int | slice, counts: int | Ints) -> None:
-        """For so many pods like this one, `counts` of them in `rows`. It runs often, so the sums are written out."""
+    def _charge(self, job: Job, placement: Placement, count: int, rows: int | Ints) -> None:
+        """For so many pods like this one, in one row or a row each. It runs often, so the sums are written out."""
         gpu, cpu, memory = held(placement)
         gpu, cpu, memory = count * gpu, count * cpu, count * memory
         had = job.allocated
@@ -222,7 +229,11 @@ class Ledger(ClusterListener):
             columns = self.evictable[job.queue]
             if (column := columns.get(job.terms.priority)) is None:
                 column = columns[job.terms.priority] = np.zeros(self._cluster.table.size, np.int64)
-            column[rows] += counts * (placement.milli_each * len(placement.gpus))
+            milli = placement.milli_each * len(placement.gpus)
+            if isinstance(rows, int):
+                column[rows] += count * milli
+            else:
+                np.add.at(column, rows, milli if count > 0 else -milli)
         else:
             for queue in job.queue.lineage:
                 queue.non_preemptible = plus(queue.non_preemptible, (gpu, cpu, memory))
