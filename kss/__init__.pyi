@@ -22,9 +22,9 @@ from .live.validation.results import ValidateResult as ValidateResult
 from .live.validation.run import validate as validate
 from .live.validation.targets import Target as Target
 from .objects.scenario import Scenario as Scenario
+from .policy.settings import Settings as Settings
 from .report.comparison.output import report_comparison as report_comparison
 from .report.sweep_output import sweep as sweep
-from .scheduler.settings import Settings as Settings
 from .serving.calibration.result import CalibrationResult as CalibrationResult
 from .serving.calibration.run import calibrate as calibrate
 from .serving.results import AutoscaleResult as AutoscaleResult

@@ -12,7 +12,7 @@ from kss.cli.options import Format
 from kss.cli.output import emit, progress_bar, warn
 from kss.cli.report_hint import check_report, point_to_report
 from kss.files import write_text
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

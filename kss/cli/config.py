@@ -4,8 +4,8 @@ from kss.cli import options
 from kss.cli.output import emit, warn
 from kss.objects.notes import Notes
 from kss.objects.scenario import Scenario
+from kss.policy.resolution import load_policy
 from kss.report.config_view import config_view
-from kss.scheduler.policy import load_policy
 from kss.sim.world import World
 
 

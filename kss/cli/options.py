@@ -14,8 +14,8 @@ from kss.inputs.loading import load_with
 from kss.objects.documents import Document
 from kss.objects.notes import Notes
 from kss.objects.scenario import Scenario
-from kss.scheduler.registry import Registry
-from kss.scheduler.settings import Settings
+from kss.policy.registry import Registry
+from kss.policy.settings import Settings
 
 
 def _run_plugins(files: list[Path] | None) -> list[Path] | None:

@@ -18,8 +18,8 @@ def profiled(wanted: bool) -> Iterator[None]:
         return
     from rich.console import Console
 
+    from kss.policy.profiling import profiling
     from kss.report.profile_view import profile_view
-    from kss.scheduler.profiling import profiling
 
     started = perf_counter()
     with profiling() as profiler:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from kss.cluster.clock import Clock, Timer
-from kss.scheduler.blame import blame
+from kss.policy.blame import blame
 from kss.scheduler.lifecycle import PASS_ORDER
 
 AFTER_SCHEDULING = PASS_ORDER + 1

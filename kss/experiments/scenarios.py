@@ -14,7 +14,7 @@ from kss.inputs import read_documents
 from kss.inputs.text import STANDARD_INPUT
 from kss.objects.documents import Document
 from kss.objects.notes import Note, Notes, unemulated_in
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.serving.options import check_option, declared_options, load_with_options, parse_choices
 from kss.serving.results import AutoscaleResult
 from kss.serving.run import serve

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kss.objects.notes import Notes
-from kss.scheduler.policy import load_policy
-from kss.scheduler.settings import Settings
-from kss.scheduler.tie_break import wished_rule
+from kss.policy.resolution import load_policy
+from kss.policy.settings import Settings, wished_rule
 
 
 def with_one_tie_rule(settings: Sequence[Settings]) -> list[Settings]:

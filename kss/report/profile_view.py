@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from rich.console import RenderableType
 
+from kss.policy.profiling import Cost
 from kss.report.table import Column, Table
 from kss.report.terminal import stacked
-from kss.scheduler.profiling import Cost
 
 _ROWS_SHOWN = 12
 _COLUMNS = (

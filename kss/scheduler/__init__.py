@@ -1,1 +1,1 @@
-"""Profiles, the queue, and the scheduling and binding cycles."""
+"""The queue, and the scheduling and binding cycles."""

@@ -12,10 +12,10 @@ from kss.framework.cycle_state import CycleState
 from kss.framework.outcomes import Evaluation
 from kss.framework.reasons import NOT_TRIED, Reason
 from kss.objects.pod import Pod, runs_of_twins
+from kss.policy.hints import promise
 from kss.scheduler.binding import Reservation
 from kss.scheduler.bulk import fill_order
 from kss.scheduler.cycle import Cycle
-from kss.scheduler.hints import promise
 
 
 class _Eviction(NamedTuple):

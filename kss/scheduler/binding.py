@@ -9,8 +9,8 @@ from kss.cluster.clock import Clock, Timer
 from kss.framework import NodeInfo, Placement, Plugin, Pod, Reason
 from kss.framework.outcomes import Evaluation, Rejection
 from kss.framework.status import SUCCESS, Code, Status
-from kss.scheduler.blame import expect_status
-from kss.scheduler.profile import Profile
+from kss.policy.blame import expect_status
+from kss.policy.profile import Profile
 from kss.scheduler.queue import Entry
 
 _LONGEST_PERMIT_WAIT = 15 * 60  # Upstream's cap, in seconds.

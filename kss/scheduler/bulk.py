@@ -11,9 +11,9 @@ from kss.framework.plugin import Plugin
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.pod import Pod
 from kss.objects.quantity import PODS
+from kss.policy.hints import promise
 from kss.scheduler.cache import mask_of
 from kss.scheduler.cycle import Cycle
-from kss.scheduler.hints import promise
 from kss.scheduler.plan import Plan
 from kss.scheduler.scoring import ScoreColumn
 

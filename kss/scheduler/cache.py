@@ -8,8 +8,8 @@ import numpy as np
 
 from kss.cluster.table import Ints, Mask, NodeTable
 from kss.framework.plugin import Plugin
-from kss.scheduler.blame import broken_contract
-from kss.scheduler.hints import Stage
+from kss.policy.blame import broken_contract
+from kss.policy.hints import Stage
 
 T = TypeVar("T")
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from kss.framework import Code, CycleState, Ints, Mask, NodeInfo, Pod
 from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption, Rejection
-from kss.scheduler import profiling
+from kss.policy import profiling
+from kss.policy.blame import expect_status
+from kss.policy.profile import Profile
 from kss.scheduler.binding import Reservation
-from kss.scheduler.blame import expect_status
 from kss.scheduler.cache import Cache, any_in, mask_of
 from kss.scheduler.filtering import Filters
 from kss.scheduler.lifecycle import Lifecycle
 from kss.scheduler.plan import Planner
-from kss.scheduler.profile import Profile
 from kss.scheduler.queue import Entry
 from kss.scheduler.retries import plan_retry
 from kss.scheduler.sampling import Sampler

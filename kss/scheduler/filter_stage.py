@@ -9,9 +9,9 @@ from kss.framework import Cluster, CycleState, FilterPlugin, Ints, NodeInfo, Pod
 from kss.framework.demands import Demands
 from kss.framework.outcomes import Rejection
 from kss.framework.status import SUCCESS, Code, Status
-from kss.scheduler.blame import broken_contract, expect_status
+from kss.policy.blame import broken_contract, expect_status
+from kss.policy.hints import SEALED_STATE, Stage, no_signature, promise
 from kss.scheduler.cache import Column, as_rows
-from kss.scheduler.hints import SEALED_STATE, Stage, no_signature, promise
 
 _MOST_REJECTIONS_AT_ONCE = 62
 

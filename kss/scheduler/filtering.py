@@ -14,9 +14,9 @@ from kss.framework.demands import Demands
 from kss.framework.events import Event
 from kss.framework.outcomes import Diagnosis, Rejection
 from kss.objects.quantity import PODS
+from kss.policy.hints import SEALED_STATE
 from kss.scheduler.cache import Cache, mask_of
 from kss.scheduler.filter_stage import FilterStage, RejectionCodes, Verdicts
-from kss.scheduler.hints import SEALED_STATE
 
 Question: TypeAlias = tuple[FilterStage, Hashable | None]
 """A filter, and a pod's signature for it. Only the answers to a question with a signature can be cached."""

@@ -12,15 +12,15 @@ from kss.framework import Attempt, CycleState, Features, Handle, Ints, NodeInfo,
 from kss.framework.demands import Demands
 from kss.framework.outcomes import Diagnosis, Evaluation, Failure, Preemption, Rejection
 from kss.framework.points import FilterPlugin, QueuedPod
+from kss.policy.hints import no_signature
+from kss.policy.profile import Profile
+from kss.policy.registry import Registry
+from kss.policy.resolution import ProfilePlan
 from kss.scheduler.attempt import GroupAttempt, bind_alone
 from kss.scheduler.cache import Cache
 from kss.scheduler.cycle import Cycle
-from kss.scheduler.hints import no_signature
 from kss.scheduler.lifecycle import Lifecycle
-from kss.scheduler.policy import ProfilePlan
-from kss.scheduler.profile import Profile
 from kss.scheduler.queue import Entry
-from kss.scheduler.registry import Registry
 
 T = TypeVar("T")
 

@@ -7,11 +7,11 @@ from kss.framework import Cluster, Event, Placement, Plugin, Pod, Reason
 from kss.framework.outcomes import Evaluation, Preemption, unavailable_message
 from kss.framework.status import SUCCESS
 from kss.objects.notes import Notes
+from kss.policy.blame import expect_status
+from kss.policy.profile import Profile
 from kss.scheduler.binding import Reservation, WaitingPods
-from kss.scheduler.blame import expect_status
 from kss.scheduler.nominations import Nominations
 from kss.scheduler.observers import Observers
-from kss.scheduler.profile import Profile
 from kss.scheduler.queue import RetryPlan, SchedulingQueue
 
 PASS_ORDER = 100

@@ -12,12 +12,12 @@ from typing import Any, Generic, TypeVar
 from kss.framework import Cluster, CycleState, NodeBatch, Plugin, Pod
 from kss.framework.outcomes import Rejection
 from kss.framework.status import SKIP, SUCCESS, Code, Status
-from kss.scheduler.blame import broken_contract, expect_status
+from kss.policy.blame import broken_contract, expect_status
+from kss.policy.hints import Stage, no_signature, pre_signature_of
+from kss.policy.profile import Profile
 from kss.scheduler.cache import Cache
 from kss.scheduler.filter_stage import FilterStage, RejectionCodes
 from kss.scheduler.filtering import Filters
-from kss.scheduler.hints import Stage, no_signature, pre_signature_of
-from kss.scheduler.profile import Profile
 from kss.scheduler.scoring import Scorers, ScoreStage
 
 StageT = TypeVar("StageT", bound=Stage)

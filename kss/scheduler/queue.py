@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from kss.framework import Cluster, Event, NodeInfo, Pod, QueuedPod, QueueSortPlugin, Reason
 from kss.framework.demands import DemandIndex, Demands
-from kss.scheduler.hints import promise
+from kss.policy.hints import promise
 
 _QUICK_TRIES = 6  # After so many, a pod that Permit sent back sits out its backoff even if a plugin activates it.
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from kss.framework import CycleState, Event, Failure, NodeInfo, Placement, Pod
 from kss.framework.demands import room_on
-from kss.scheduler.hints import SEALED_STATE
+from kss.policy.hints import SEALED_STATE
 from kss.scheduler.lifecycle import Lifecycle
 from kss.scheduler.plan import Planner
 from kss.scheduler.queue import NodeHint, RetryPlan

@@ -8,7 +8,7 @@ import numpy as np
 
 from kss.framework import Cluster, Ints, Mask
 from kss.objects.keys import REGION, ZONE
-from kss.scheduler.profile import Profile
+from kss.policy.profile import Profile
 
 _FEWEST_NODES = 100
 _LOWEST_ADAPTIVE_PERCENTAGE = 5

@@ -12,18 +12,18 @@ from kss.framework.reasons import NOT_TRIED, Reason
 from kss.objects.jobs import JOB, JOB_SIZE
 from kss.objects.scenario import Scenario
 from kss.objects.scheduler_config import DEFAULT_SCHEDULER
-from kss.scheduler.blame import blame, blaming
+from kss.policy.blame import blame, blaming
+from kss.policy.profile import Profile
+from kss.policy.resolution import load_policy
+from kss.policy.settings import Settings, wished_rule
 from kss.scheduler.cache import Cache
 from kss.scheduler.cycle import Cycle
 from kss.scheduler.dry_run import DryRun, Fit, dry_run, fit
 from kss.scheduler.handle import ProfileHandle, Run
 from kss.scheduler.lifecycle import Lifecycle
-from kss.scheduler.policy import load_policy
-from kss.scheduler.profile import Profile
 from kss.scheduler.queue import SchedulingQueue
 from kss.scheduler.sampling import Sampler
-from kss.scheduler.settings import Settings
-from kss.scheduler.tie_break import TieBreaker, wished_rule
+from kss.scheduler.tie_break import TieBreaker
 
 _PATIENCE_SECONDS = 1000.0  # Longer than Permit may wait.
 _POD_SUBMITTED = Event.POD_SUBMITTED

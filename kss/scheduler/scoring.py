@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 
 from kss.framework import MAX_SCORE, Cluster, CycleState, Ints, Mask, NodeBatch, Pod, ScorePlugin
-from kss.scheduler.blame import broken_contract
+from kss.policy.blame import broken_contract
+from kss.policy.hints import SEALED_STATE, Stage, pre_signature_of, promise
 from kss.scheduler.cache import Cache, Column, as_rows
-from kss.scheduler.hints import SEALED_STATE, Stage, pre_signature_of, promise
 
 _SIGNED, _UNSIGNED = np.dtype(np.int64), np.dtype(np.uint64)
 _UNKNOWN = -(2**63)

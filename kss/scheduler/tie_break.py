@@ -1,17 +1,12 @@
 """Choosing among the nodes with the best score."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from random import Random
 
 import numpy as np
 
 from kss.framework import Cluster, Ints
-from kss.framework.plugin import Plugin, TieBreak
-
-
-def wished_rule(plugins: Iterable[Plugin | type[Plugin]]) -> TieBreak:
-    wishes = {plugin.tie_break for plugin in plugins}
-    return "rank" if "rank" in wishes else "name" if "name" in wishes else "chance"
+from kss.framework.plugin import TieBreak
 
 
 class TieBreaker:

@@ -18,7 +18,7 @@ from kss.objects.notes import Notes
 from kss.objects.own_kinds import located
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.serving.bill import Bill
 from kss.serving.missing import check_complete
 from kss.serving.options import load_with_options

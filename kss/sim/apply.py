@@ -18,7 +18,7 @@ from kss.inputs import limits
 from kss.objects.keys import DELETION_TIME
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.apply_result import ApplyResult
 from kss.sim.arrivals import Step, as_steps, in_arrival_order, node_ranking, scaled_to_demand
 from kss.sim.curve import Curve, CurvePoint

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
 
-from kss.scheduler.plugin_sets import points_of
-from kss.scheduler.policy import presets
-from kss.scheduler.registry import Registry
+from kss.policy.plugin_sets import points_of
+from kss.policy.registry import Registry
+from kss.policy.resolution import presets
 from kss.sim.results import Record, Result
 
 

@@ -16,10 +16,10 @@ from kss.objects.jobs import JOB
 from kss.objects.kueue.keys import POD_GROUP_NAME
 from kss.objects.notes import Note
 from kss.objects.pod import Pod
-from kss.scheduler.blame import blame
+from kss.policy.blame import blame
+from kss.policy.settings import Settings
 from kss.scheduler.dry_run import DryRun
 from kss.scheduler.scheduler import Scheduler
-from kss.scheduler.settings import Settings
 from kss.sim.given import Inputs, as_scenario
 from kss.sim.kueue import podless_names, workload_verdicts
 from kss.sim.kueue.records import WorkloadVerdict

@@ -10,7 +10,7 @@ from kss.framework.events import Observer
 from kss.framework.reasons import NOT_TRIED, Category, Reason
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.acceptance import acceptance
 from kss.sim.apply_result import PENDING_STATES, ApplyResult, Eviction, NodeResult, PodResult, PodState, summarize
 from kss.sim.arrivals import UNSCHEDULED_MARK

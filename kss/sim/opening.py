@@ -9,7 +9,7 @@ from kss.objects.notes import Notes
 from kss.objects.scenario import Scenario
 from kss.objects.scheduler_config import DEFAULT_SCHEDULER
 from kss.objects.server_version import ServerVersion
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 
 _FOR_OTHER_COMMANDS = {
     "NodeEvent": "the nodes are as the input lists them. To play them, use replay.",

@@ -25,7 +25,7 @@ from kss.objects.node import Node
 from kss.objects.notes import Note
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.fill import Fill
 from kss.sim.given import Inputs, as_scenario
 from kss.sim.results import Record, Result, RunSettings, from_notes

@@ -20,8 +20,8 @@ from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.objects.start_date import start_date
+from kss.policy.settings import Settings
 from kss.scheduler.scheduler import Scheduler
-from kss.scheduler.settings import Settings
 from kss.sim.gpu_caveats import GpuCaveats
 from kss.sim.interconnect import Interconnect
 from kss.sim.opening import features_of, nodes_at_start, note_unused

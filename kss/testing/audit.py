@@ -9,8 +9,8 @@ from kss.framework.cycle_state import CycleState
 from kss.framework.points import FilterPlugin, PreFilterPlugin, PreScorePlugin, ScorePlugin
 from kss.framework.status import SKIP, Status
 from kss.objects.pod import Pod
-from kss.scheduler.blame import broken_contract
-from kss.scheduler.hints import SEALED_STATE, Stage, pre_signature_of
+from kss.policy.blame import broken_contract
+from kss.policy.hints import SEALED_STATE, Stage, pre_signature_of
 from kss.testing.runner import PluginRun
 
 _PASS = "a pass"

@@ -11,7 +11,7 @@ from kss.framework.points import ReservePlugin
 from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
-from kss.scheduler.blame import blame
+from kss.policy.blame import blame
 from kss.sim.arrivals import fresh_copy
 from kss.testing.audit import Audit
 from kss.testing.runner import Decision, PluginRun

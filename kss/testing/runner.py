@@ -12,8 +12,8 @@ from kss.inputs.checks import check_names
 from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
+from kss.policy.settings import Settings
 from kss.scheduler.handle import ProfileHandle
-from kss.scheduler.settings import Settings
 from kss.sim.world import World
 
 

@@ -2,7 +2,7 @@ from kss.inputs import load
 from kss.live.client.kinds import manifest_of
 from kss.live.validation.fuzz_devices import ATTRIBUTES, GPU_DRIVER, device_class, gpu, resource_slice, selectors
 from kss.objects.documents import Document, Source
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 
 GATES = dict.fromkeys(
     ("DRAPartitionableDevices", "DRAConsumableCapacity", "DRADeviceTaints", "DRAExtendedResource"), True

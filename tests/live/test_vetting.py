@@ -7,7 +7,7 @@ import pytest
 from kss.live.client.kinds import POD
 from kss.live.validation.run import validate
 from kss.live.validation.targets import Target
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 
 CARELESS = """
 from kss.framework import FilterPlugin, Status

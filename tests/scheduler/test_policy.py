@@ -3,7 +3,7 @@ import pytest
 from kss import InputError, Settings
 from kss.inputs import dump_yaml
 from kss.objects.notes import Notes
-from kss.scheduler.policy import load_policy, presets
+from kss.policy.resolution import load_policy, presets
 from kss.testing import make_node, make_pod
 
 HEADER = "apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n"

@@ -1,6 +1,6 @@
 import kss
 from kss.framework import ScorePlugin
-from kss.scheduler.profiling import profiling
+from kss.policy.profiling import profiling
 from kss.testing import make_node, make_pod
 
 

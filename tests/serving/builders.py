@@ -3,7 +3,7 @@
 from kss.data import data_folder
 from kss.inputs import load, read_documents
 from kss.objects.documents import Document, Source
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.serving.run import autoscale
 
 EXAMPLES = data_folder() / "manifests/examples"

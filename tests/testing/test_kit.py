@@ -6,7 +6,7 @@ import pytest
 
 from kss.errors import InputError, PluginError
 from kss.framework import FilterPlugin, Observer, PluginArgs, PreFilterPlugin, ReservePlugin, ScorePlugin, Status
-from kss.scheduler.registry import Registry
+from kss.policy.registry import Registry
 from kss.testing import Decision, check_plugin, make_node, make_pod, run_plugin
 from kss.testing.samples import sample_pods
 

@@ -12,9 +12,9 @@ from kss.errors import InputError
 from kss.experiments.quotas import run_name
 from kss.experiments.ties import with_one_tie_rule
 from kss.objects.notes import Notes
-from kss.scheduler.policy import Policy, load_policy, presets
-from kss.scheduler.registry import Registry
-from kss.scheduler.settings import Settings
+from kss.policy.registry import Registry
+from kss.policy.resolution import Policy, load_policy, presets
+from kss.policy.settings import Settings
 
 _LONGEST_STEM = 80
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from kss.experiments.compare.result import Comparison
 from kss.experiments.compare.run import GPU_POLICIES, compare
 from kss.inputs.traces.generate import generate_trace
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.given import Progress
 
 _PAPERS_LOAD = 1.3

@@ -19,7 +19,7 @@ from kss.files import check_folder, write_text
 from kss.framework.events import Observer
 from kss.objects.notes import Note
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.apply import apply
 from kss.sim.decisions.recorder import Decisions
 from kss.sim.given import Inputs, Progress

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 
 from kss.objects.documents import Document
 from kss.objects.model import Model
-from kss.scheduler.policy import presets
-from kss.scheduler.registry import Registry
+from kss.policy.registry import Registry
+from kss.policy.resolution import presets
 
 
 def digest(value: object) -> str:

@@ -20,8 +20,8 @@ from kss.experiments.sweep.result import FULL_LOAD, Measurement
 from kss.framework.plugin import Plugin
 from kss.objects.gpu import WHOLE_GPU
 from kss.objects.scenario import Scenario
-from kss.scheduler.registry import Registry
-from kss.scheduler.settings import Settings
+from kss.policy.registry import Registry
+from kss.policy.settings import Settings
 from kss.serving.run import serve
 from kss.sim.apply import apply
 from kss.sim.apply_result import PENDING_STATES, ApplyResult

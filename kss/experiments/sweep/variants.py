@@ -14,9 +14,9 @@ from kss.experiments.ties import with_one_tie_rule
 from kss.framework.plugin import Plugin, TieBreak
 from kss.objects.documents import Source
 from kss.objects.notes import Notes
-from kss.scheduler.policy import Policy, load_policy
-from kss.scheduler.registry import Registry
-from kss.scheduler.settings import Settings
+from kss.policy.registry import Registry
+from kss.policy.resolution import Policy, load_policy
+from kss.policy.settings import Settings
 
 _Axes = Mapping[tuple[str, str], tuple[Any, ...]]
 

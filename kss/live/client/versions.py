@@ -5,7 +5,7 @@ from dataclasses import replace
 from kss.framework.features import DEFAULT_VERSION, VERSIONS, minor_version
 from kss.live.client.api import Client
 from kss.objects.notes import Notes
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 
 
 def server_version(client: Client) -> str:

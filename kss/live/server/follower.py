@@ -33,8 +33,8 @@ from kss.objects.notes import Notes
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.objects.scheduler_config import DEFAULT_SCHEDULER
-from kss.scheduler.policy import load_policy
-from kss.scheduler.settings import Settings
+from kss.policy.resolution import load_policy
+from kss.policy.settings import Settings
 from kss.sim.world import World
 
 _PODS_IN_MIX = 10_000

@@ -21,8 +21,8 @@ from kss.live.server.outbox import Eviction
 from kss.live.server.writer import Writer
 from kss.objects.kinds import Role
 from kss.objects.notes import Notes
-from kss.scheduler.policy import load_policy
-from kss.scheduler.settings import Settings
+from kss.policy.resolution import load_policy
+from kss.policy.settings import Settings
 
 _IDLE_SECONDS = 0.2
 _UPKEEP_SECONDS = 0.5

@@ -17,7 +17,7 @@ from kss.live.validation.tally import Case, Tally
 from kss.live.validation.vetting import vet
 from kss.objects.pod import Pod
 from kss.objects.scheduler_config import DEFAULT_SCHEDULER
-from kss.scheduler.policy import Policy, ProfilePlan
+from kss.policy.resolution import Policy, ProfilePlan
 
 _FEWEST_SAMPLED = 100
 _FENCING_FILTER = "NodeAffinity"

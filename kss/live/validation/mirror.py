@@ -13,8 +13,8 @@ from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
 from kss.objects.scheduler_config import SchedulerConfig
+from kss.policy.settings import Settings
 from kss.scheduler.dry_run import DryRun
-from kss.scheduler.settings import Settings
 from kss.sim.world import World
 
 # The API server writes this, and the scheduler never gets to speak.

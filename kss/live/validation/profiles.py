@@ -3,8 +3,8 @@
 from kss.live.client.kinds import Json
 from kss.objects.notes import Notes
 from kss.objects.scheduler_config import SCHEDULER_CONFIG_GROUP
-from kss.scheduler.policy import Policy, load_policy
-from kss.scheduler.settings import Settings
+from kss.policy.resolution import Policy, load_policy
+from kss.policy.settings import Settings
 
 STOCK_PROFILE = "kss-stock"
 

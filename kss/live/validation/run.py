@@ -29,8 +29,8 @@ from kss.objects.documents import Document, Source
 from kss.objects.notes import Notes
 from kss.objects.scenario import Scenario
 from kss.objects.scheduler_config import SchedulerConfig
-from kss.scheduler.policy import Policy, load_policy
-from kss.scheduler.settings import Settings
+from kss.policy.resolution import Policy, load_policy
+from kss.policy.settings import Settings
 from kss.sim.apply import apply
 from kss.sim.given import Inputs, Progress, as_scenario
 from kss.sim.opening import features_of

@@ -8,7 +8,7 @@ from kss.controllers.timers import every
 from kss.errors import PluginError, suggest
 from kss.framework.scaler import Observation, Scaler
 from kss.objects.documents import Source, validate
-from kss.scheduler.blame import blame, broken_contract
+from kss.policy.blame import blame, broken_contract
 from kss.serving.replicas.service import Service
 from kss.serving.replicas.signals import duty_cycle
 from kss.serving.specs.service import ReplicaScaler

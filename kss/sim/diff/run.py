@@ -13,7 +13,7 @@ from kss.framework.events import Observer
 from kss.inputs.loading import Sources
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.diff.drains import drain_in_turn
 from kss.sim.diff.findings import Findings
 from kss.sim.diff.kubectl import Kubectl

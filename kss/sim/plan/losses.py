@@ -10,7 +10,7 @@ from kss.errors import InputError, suggest
 from kss.objects.keys import REGION, ZONE
 from kss.objects.notes import Notes
 from kss.objects.pod import Pod
-from kss.scheduler.blame import blame
+from kss.policy.blame import blame
 from kss.scheduler.scheduler import Scheduler
 from kss.sim.kueue import pods_in_domains
 from kss.sim.plan.result import Loss, Resilience, Unplaced

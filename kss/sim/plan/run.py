@@ -9,7 +9,7 @@ from kss.inputs.claimed_gpus import with_template_devices
 from kss.objects.node import Node
 from kss.objects.notes import Notes
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.given import Inputs, as_scenario
 from kss.sim.plan.copies import Unit, count_copies
 from kss.sim.plan.losses import lose_each

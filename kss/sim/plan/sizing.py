@@ -12,7 +12,7 @@ from kss.objects.node import Node
 from kss.objects.pod import Pod
 from kss.objects.quantity import CPU, MEMORY, PODS
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.apply_result import PodResult
 from kss.sim.fill import Fill
 from kss.sim.plan.result import NodesNeeded, Unplaced

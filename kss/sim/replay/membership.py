@@ -1,11 +1,9 @@
 """Which pods count as one job in a replay's figures."""
 
 from collections.abc import Hashable
-from functools import lru_cache
 from typing import NamedTuple
 
 from kss.framework.gangs import gang_directory
-from kss.objects.gangs.keys import GROUP_KEYS
 from kss.objects.jobs import job_of
 from kss.objects.kinds import KINDS, Role
 from kss.objects.pod import Pod
@@ -21,30 +19,13 @@ class Group(NamedTuple):
 class Membership:
     def __init__(self, scheduler: Scheduler) -> None:
         has_gangs = any(scheduler.objects.documents(*info.key) for info in KINDS.with_role(Role.GANG, Role.WORKLOAD))
-        self._objects = scheduler.objects
         self._gangs = gang_directory(scheduler.default_profile.handle) if has_gangs else None
 
     def group_of(self, pod: Pod) -> Group | None:
         """A pod's spread job or gang. None if it is a job by itself."""
         if spread := job_of(pod):
             return Group(spread, spread.size)
-        if self._gangs is None or self._gangs.is_alone(pod) or self._is_of_a_plain_job(pod):
+        if self._gangs is None or self._gangs.is_alone(pod) or self._gangs.is_of_a_plain_job(pod):
             return None
         gang = self._gangs.member(pod).gang
         return Group(gang, gang.minimum) if gang.minimum > 1 else None
-
-    def _is_of_a_plain_job(self, pod: Pod) -> bool:
-        """The directory would say the same, but keeps kilobytes for each owner, and a trace may have a Job per pod."""
-        owner = pod.owner
-        if owner is None or (owner.api_version, owner.kind) != ("batch/v1", "Job"):
-            return False
-        job = self._objects.get("batch", "Job", owner.name, pod.namespace)
-        if job is None or "ownerReferences" in (metadata := job.metadata):
-            return False
-        own = (*(metadata.get("labels") or ()), *(metadata.get("annotations") or ()))
-        return not _bear_on_gangs((*own, *pod.labels, *pod.annotations))
-
-
-@lru_cache(maxsize=256)
-def _bear_on_gangs(keys: tuple[str, ...]) -> bool:
-    return any(key in GROUP_KEYS or key.startswith("kai") for key in keys)

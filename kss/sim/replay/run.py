@@ -15,8 +15,8 @@ from kss.objects.notes import Notes
 from kss.objects.observed import observed_of
 from kss.objects.pod import Pod
 from kss.objects.scenario import Scenario
+from kss.policy.settings import Settings
 from kss.scheduler.scheduler import Scheduler
-from kss.scheduler.settings import Settings
 from kss.sim.decisions.recorder import Decisions, recording
 from kss.sim.decisions.waiting import WaitingJobs
 from kss.sim.devices import claimed_devices, listed_gpus, timed_use_by_model

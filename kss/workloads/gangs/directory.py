@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Protocol, TypeAlias, TypeVar
 
 from kss.objects.documents import Document
@@ -74,6 +75,20 @@ class GangDirectory:
     def is_alone(pod: Pod) -> bool:
         """A quick test: True only for a pod that is sure to get a gang of its own."""
         return pod.owner is None and GROUP_KEYS.isdisjoint(pod.labels) and GROUP_KEYS.isdisjoint(pod.annotations)
+
+    def is_of_a_plain_job(self, pod: Pod) -> bool:
+        """A quick test: True only where the gang is sure to have a minimum of one pod.
+
+        `member` keeps kilobytes for each owner, and a trace may have a Job for each pod.
+        """
+        owner = pod.owner
+        if owner is None or (owner.api_version, owner.kind) != ("batch/v1", "Job"):
+            return False
+        job = self._objects.get("batch", "Job", owner.name, pod.namespace)
+        if job is None or "ownerReferences" in (metadata := job.metadata):
+            return False
+        own = (*(metadata.get("labels") or ()), *(metadata.get("annotations") or ()))
+        return not _bear_on_gangs((*own, *pod.labels, *pod.annotations))
 
     def member(self, pod: Pod) -> Member:
         if name := pod.labels.get(COSCHEDULING_GROUP):
@@ -252,3 +267,8 @@ def _stand_in(reference: OwnerReference) -> Kind:
 def _creation_time(source: Kind) -> float | None:
     created = source.metadata.creation_timestamp
     return parse_timestamp(created) if created else None
+
+
+@lru_cache(maxsize=256)
+def _bear_on_gangs(keys: tuple[str, ...]) -> bool:
+    return any(key in GROUP_KEYS or key.startswith("kai") for key in keys)

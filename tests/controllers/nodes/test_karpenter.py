@@ -4,7 +4,7 @@ import pytest
 
 from kss.errors import InputError
 from kss.inputs import load
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.replay.run import replay
 from tests.controllers.nodes.cloud import SPOT, TYPES, Cloud, budget, only, pool
 from tests.controllers.nodes.random_cases import CAPACITY, HOST, PREFERRED, TYPE, ZONE, rule

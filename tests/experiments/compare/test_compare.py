@@ -7,7 +7,7 @@ from kss.data import data_folder
 from kss.experiments.compare.contenders import line_up
 from kss.experiments.compare.run import compare
 from kss.inputs.traces.generate import generate_trace
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.testing import make_node, make_pod
 
 MIXED_FLEET = data_folder() / "manifests/examples/mixed-fleet"

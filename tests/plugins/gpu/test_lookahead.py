@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.apply import apply
 from kss.sim.world import World
 from kss.testing import make_node, make_pod

@@ -2,7 +2,7 @@ import pytest
 
 from kss.objects.documents import Document, Objects, Source
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.explain import explain
 from kss.sim.world import World
 

@@ -12,7 +12,7 @@ from kss.objects.keys import HOSTNAME, ZONE
 from kss.objects.model import OwnerReference
 from kss.objects.node import ContainerImage
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.world import World
 from kss.testing import make_node, make_pod
 

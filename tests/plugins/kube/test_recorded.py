@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.explain import explain
 
 CASES = sorted(Path(__file__).with_name("recorded").glob("*/*"))

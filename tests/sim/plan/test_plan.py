@@ -8,7 +8,7 @@ from kss.inputs import dump_yaml_documents, load
 from kss.objects.keys import ZONE
 from kss.objects.model import OwnerReference
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.plan.run import plan
 from kss.testing import make_node, make_pod
 

@@ -5,7 +5,7 @@ from functools import cache
 
 from kss.objects.documents import Document, Objects, Source
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.pace import Pace
 from kss.sim.replay.run import play
 from kss.testing import make_node, make_pod

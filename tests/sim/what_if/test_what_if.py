@@ -8,7 +8,7 @@ from kss.inputs import dump_yaml_documents
 from kss.objects.documents import Document, Objects, Source
 from kss.objects.model import OwnerReference
 from kss.objects.scenario import Scenario
-from kss.scheduler.settings import Settings
+from kss.policy.settings import Settings
 from kss.sim.apply import apply
 from kss.sim.what_if.options import WhatIf
 from kss.testing import make_node, make_pod

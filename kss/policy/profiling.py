@@ -12,8 +12,8 @@ from types import GeneratorType
 from typing import Any
 
 from kss.framework.plugin import Plugin
-from kss.scheduler.hints import Stage
-from kss.scheduler.plugin_sets import POINTS
+from kss.policy.hints import Stage
+from kss.policy.plugin_sets import POINTS
 
 _SCORING_SHORT_CUTS = ("_pick", "_weighted_scores")
 

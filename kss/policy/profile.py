@@ -9,10 +9,10 @@ from kss.framework import CycleState, DeviceFit, Handle, NodeInfo, Placement, Pl
 from kss.framework.status import Status, nothing_to_do
 from kss.objects.documents import Source
 from kss.objects.gpu import NVIDIA_GPU
-from kss.scheduler import profiling
-from kss.scheduler.blame import broken_contract
-from kss.scheduler.policy import ProfilePlan, default_args
-from kss.scheduler.registry import Registry
+from kss.policy import profiling
+from kss.policy.blame import broken_contract
+from kss.policy.registry import Registry
+from kss.policy.resolution import ProfilePlan, default_args
 
 
 class _ShareFit(DeviceFit):

@@ -15,9 +15,9 @@ from kss.inputs.spelling import mistyped
 from kss.objects.documents import Source, validate
 from kss.objects.notes import Notes
 from kss.objects.scheduler_config import SCHEDULER_CONFIG_GROUP, SCHEDULER_CONFIG_KIND, ProfileConfig, SchedulerConfig
-from kss.scheduler.plugin_sets import Weights, default_plugins, points_of, resolve_plugins
-from kss.scheduler.registry import Registry
-from kss.scheduler.settings import Settings
+from kss.policy.plugin_sets import Weights, default_plugins, points_of, resolve_plugins
+from kss.policy.registry import Registry
+from kss.policy.settings import Settings
 
 _HEADER = {"apiVersion": f"{SCHEDULER_CONFIG_GROUP}/v1", "kind": SCHEDULER_CONFIG_KIND}
 

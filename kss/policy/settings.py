@@ -1,6 +1,6 @@
 """How to schedule: what `--policy`, `-s`, `--plugin`, `--seed`, `--kubernetes-version` and their like say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,3 +32,9 @@ class Settings:
     def features(self, default_version: str = DEFAULT_VERSION) -> Features:
         version = self.kubernetes_version or default_version
         return Features(minor_version(version) or version, dict(self.feature_gates))
+
+
+def wished_rule(plugins: Iterable[Plugin | type[Plugin]]) -> TieBreak:
+    """The tie rule where the settings name none."""
+    wishes = {plugin.tie_break for plugin in plugins}
+    return "rank" if "rank" in wishes else "name" if "name" in wishes else "chance"

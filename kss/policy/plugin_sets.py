@@ -8,7 +8,7 @@ from kss.framework.plugin import Plugin
 from kss.objects.documents import Source
 from kss.objects.notes import Notes
 from kss.objects.scheduler_config import PluginSet, PluginSets
-from kss.scheduler.registry import OUT_OF_TREE, Registry
+from kss.policy.registry import OUT_OF_TREE, Registry
 
 Weights = dict[str, int]
 """Plugin names in running order, each with its weight."""

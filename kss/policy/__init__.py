@@ -1,0 +1,1 @@
+"""From settings and configuration files to profiles of plugins, before any pod is scheduled."""
