@@ -98,19 +98,23 @@ def with_handovers(stints: list[Stint]) -> list[Stint]:
     return stints + handovers
 
 
-def timed_use_by_model(ledger: Ledger, now: float) -> dict[str, Any]:
-    """As `use_by_model`, over a whole replay. A pod's wait counts up to its first start on the model."""
+def timed_use_by_model(ledger: Ledger, begin: float, end: float) -> dict[str, Any]:
+    """As `use_by_model`, over a replay's period. A pod's wait counts up to its first start on the model."""
+
+    def within(start: float, stop: float) -> float:
+        return max(min(stop, end) - max(start, begin), 0)
+
     model_of = {span.node.name: span.node.gpu.model for span in ledger.node_spans if span.node.gpu.devices}
     if len(set(model_of.values())) < 2:
         return {}
     offered, used = defaultdict[str, float](float), defaultdict[str, float](float)
     for span in ledger.node_spans:
         if not span.booting:
-            offered[span.node.gpu.model] += span.node.gpu.card_count * (min(span.end, now) - span.start)
+            offered[span.node.gpu.model] += span.node.gpu.card_count * within(span.start, span.end)
     waits: defaultdict[str, dict[Pod, float]] = defaultdict(dict)
     for stint in with_handovers(ledger.stints):
         if stint.gpus and (model := model_of.get(stint.node)) is not None:
-            used[model] += len(stint.gpus) * stint.milli_each / WHOLE_GPU * (min(stint.end, now) - stint.start)
+            used[model] += len(stint.gpus) * stint.milli_each / WHOLE_GPU * within(stint.start, stint.end)
             if run := ledger.pods.get(stint.pod):
                 waits[model].setdefault(stint.pod, stint.start - run.submitted)
     return _table(

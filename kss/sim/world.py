@@ -155,6 +155,13 @@ class World:
                 self.clock.run(max(time, self._busy_until))
         self.finish()
 
+    def measure_over(self, period: tuple[float, float]) -> None:
+        """The clock may have run on, to a deadline that did not come or a pod's end that an eviction forestalled."""
+        if _meters(self.objects):
+            from kss.sim.energy import meter_over
+
+            meter_over(self.scheduler, period)
+
     def finish(self) -> None:
         """End the run, before its result is built."""
         self.scheduler.release_waiting()

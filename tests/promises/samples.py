@@ -8,6 +8,9 @@ from pathlib import Path
 
 import kss
 from kss.cli.main import main
+from kss.inputs.yaml_text import parse_yaml
+from kss.live.client.kinds import NODE, POD
+from kss.live.clusters.local import local_control_plane
 
 HERE = Path(__file__).parent
 SAVED = HERE / "saved"
@@ -24,6 +27,10 @@ COMMANDS = {
     "compare.scenarios": "compare -f inputs/service.yaml --scenario size=*",
     "plan": "plan -f inputs/cluster.yaml --fit inputs/pod.yaml --new-node inputs/node.yaml --lose zone",
     "autoscale": "autoscale -f inputs/service.yaml",
+    "autoscale.llm": "autoscale -f inputs/llm.yaml",
+    "calibrate": "calibrate -f inputs/measurements.csv --name chat --out calibrate",
+    "apply.queued": "apply -f inputs/queued.yaml --out queued",
+    "replay.queued": "replay -f inputs/queued.yaml",
     "topology": "topology -f inputs/cluster.yaml a",
     "plugins": "plugins",
     "trace-list": "trace list",
@@ -42,6 +49,16 @@ def write_samples(folder, commands=COMMANDS):
         # The command would also draw the figures, which takes seconds.
         swept = kss.sweep("inputs/sweep.yaml", out="sweep", workers=1)
         Path("results/sweep.json").write_text(swept.model_dump_json() + "\n")
+
+
+def write_recording(folder):
+    """Record a real control plane that has a node with a running pod."""
+    node, _, _, pod, *_ = parse_yaml((HERE / "inputs/cluster.yaml").read_text("utf-8"), "cluster.yaml").values
+    with local_control_plane("kind-sample") as plane:
+        client = plane.start_api()
+        client.create(NODE, node)
+        client.create(POD, pod | {"metadata": pod["metadata"] | {"namespace": "default"}})
+        kss.record(plane.context, folder / "recording", kubeconfig=plane.kubeconfig, duration=0)
 
 
 def results_in(folder):

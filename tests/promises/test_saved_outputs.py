@@ -12,7 +12,17 @@ from kss.schemas import FORMATS
 from kss.sim.decisions.reader import read_changes
 from tests.promises.samples import SAVED, records_in, results_in
 
-pytestmark = pytest.mark.parametrize("saved", sorted(SAVED.iterdir()), ids=lambda folder: folder.name)
+
+@pytest.fixture(params=sorted(SAVED.iterdir()), ids=lambda folder: folder.name)
+def saved(request):
+    return request.param
+
+
+def each_saved(name):
+    """For a format that not every release has."""
+    return pytest.mark.parametrize(
+        "path", sorted(SAVED.glob(f"*/{name}")), ids=lambda path: path.relative_to(SAVED).parts[0]
+    )
 
 
 def result(saved, name):
@@ -72,3 +82,29 @@ def test_our_manifests_still_run(saved):
 def test_the_mix_still_generates(saved):
     trace = kss.generate_trace(saved / "inputs/mix.yaml")
     assert (trace.nodes, trace.gpus, trace.jobs) == (2, 8, 5)
+
+
+@each_saved("inputs/queued.yaml")
+def test_queues_claims_and_a_power_table_still_run(path):
+    replayed = kss.replay(path)
+    assert ([(pod.started, pod.finished) for pod in replayed.pods], replayed.notes) == ([(0, 60), (60, 120)], [])
+    # One H100 is busy and one idle, beside an idle socket.
+    assert replayed.reports["meanPowerKilowatts"] == pytest.approx((700 + 70 + 15) / 1000)
+
+
+@each_saved("queued/snapshot.yaml")
+def test_a_snapshot_keeps_its_admissions_and_claims(path):
+    assert [(pod.node, pod.state) for pod in kss.apply(path).pods] == [("a", "bound"), (None, "queued")]
+
+
+@each_saved("inputs/llm.yaml")
+def test_an_llm_still_serves_as_written_and_as_calibrated(path, tmp_path):
+    others = tmp_path / "others.yaml"
+    others.write_text("---\n".join(each for each in path.read_text().split("---\n") if "ServiceModel" not in each))
+    for inputs in ([path], [others, path.parents[1] / "calibrate/service-model.yaml"]):
+        assert kss.autoscale(inputs).summary.completed == pytest.approx(240, rel=0.2)
+
+
+@each_saved("recording")
+def test_a_recording_replays(path):
+    assert [(pod.name, pod.node) for pod in kss.replay(path).pods] == [("resident", "a")]

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from kss import __version__
-from tests.promises.samples import COMMANDS, NEEDS_CONTROL_PLANE, SAVED, write_samples
+from tests.promises.samples import COMMANDS, NEEDS_CONTROL_PLANE, SAVED, write_recording, write_samples
 from tests.promises.surface import PINNED, PINS
 
 if __name__ == "__main__":
@@ -18,7 +18,9 @@ if __name__ == "__main__":
     if parser.parse_args().save:
         with tempfile.TemporaryDirectory() as scratch:
             write_samples(Path(scratch), COMMANDS | NEEDS_CONTROL_PLANE)
+            write_recording(Path(scratch))
             shutil.rmtree(SAVED / __version__, ignore_errors=True)
-            shutil.copytree(scratch, SAVED / __version__)
+            # Pages and pictures are no stored format.
+            shutil.copytree(scratch, SAVED / __version__, ignore=shutil.ignore_patterns("*.html", "*.png", "*.svg"))
     for name, lines in PINS.items():
         (PINNED / name).write_text("".join(f"{line}\n" for line in lines()), "utf-8")

@@ -40,6 +40,18 @@ def test_the_energy_of_a_replay_counts_idle_time():
     assert reports == pytest.approx({"energyKilowattHours": watt_hours / 1e3, "meanPowerKilowatts": watt_hours / 4e3})
 
 
+def test_a_replay_is_measured_over_its_period_though_its_clock_runs_on():
+    job = make_pod(gpus=2, annotations={"kss.io/submit-time": "2h", "kss.io/duration": "1h"})
+    event = {"apiVersion": "kss.io/v1alpha2", "kind": "NodeEvent", "metadata": {"name": "late"}}
+    event["spec"] = {"at": "9h", "action": "cordon", "nodes": ["t4"]}
+    idle = make_node("idle", cpu=32, gpus=1, gpu_model="A10")
+    result = kss.replay([table(), t4(), idle, job, Document(event, Source("event.yaml"))])
+    kilowatts = (65 + 105 + 2 * 60 + 15 + 30) / 1000
+    assert result.reports["energyKilowattHours"] == result.reports["meanPowerKilowatts"] == pytest.approx(kilowatts)
+    use = [(row["gpuHours"], row["allocatedPercent"]) for row in result.reports["gpuModels"]]
+    assert use == [(1, 0), (2, 100)]
+
+
 def test_without_a_table_there_is_no_figure():
     assert kss.apply([t4(), make_pod()], kss.Settings(policy="pwr")).reports == {}
 

@@ -3,7 +3,6 @@
 from kss.cluster.store import Store
 from kss.controllers.kueue.settings import configuration_of
 from kss.objects.documents import Document
-from kss.objects.gpu import NVIDIA_GPU
 from kss.objects.kueue.configuration import Configuration
 from kss.objects.kueue.keys import GROUP
 from kss.objects.kueue.queues import AdmissionCheck, ClusterQueue
@@ -74,7 +73,7 @@ def note_job(notes: Notes, objects: Store, owner: Document, pod: Pod) -> None:
 def note_pod(notes: Notes, pod: Pod) -> None:
     if not _SLICE_KEYS.isdisjoint(pod.annotations):
         note_topology_slices(notes, pod)
-    if pod.gpu_milli and not pod.requests.get(NVIDIA_GPU) and all("/" not in name for name in pod.requests):
+    if pod.gpu_milli and not pod.gpu.resource and all("/" not in name for name in pod.requests):
         notes.add("Kueue charges only resource requests, so GPUs that are asked for by annotation use no quota.", pod)
 
 

@@ -89,7 +89,8 @@ def play(
     cut_short = pace.until is not None and any(job.finished is None for job in ledger.jobs)
     summary, timeline, span = _measure(ledger, scheduler.clock.now if cut_short else None)
     add_caveats(ledger, summary, scheduler)
-    reports = scheduler.reports() | world.interconnect.report() | timed_use_by_model(ledger, scheduler.clock.now)
+    world.measure_over(span)
+    reports = scheduler.reports() | world.interconnect.report() | timed_use_by_model(ledger, *span)
     result = ReplayResult(
         settings=described,
         summary=summary,
