@@ -46,7 +46,6 @@ def write_samples(folder, commands=COMMANDS):
             with redirect_stdout(io.StringIO()) as printed:
                 assert main([*command.split(), "-o", "json"]) == 0, command
             Path("results", f"{name}.json").write_text(json.dumps(json.loads(printed.getvalue())) + "\n")
-        # The command would also draw the figures, which takes seconds.
         swept = kss.sweep("inputs/sweep.yaml", out="sweep", workers=1)
         Path("results/sweep.json").write_text(swept.model_dump_json() + "\n")
 

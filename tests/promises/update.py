@@ -21,6 +21,8 @@ if __name__ == "__main__":
             write_recording(Path(scratch))
             shutil.rmtree(SAVED / __version__, ignore_errors=True)
             # Pages and pictures are no stored format.
-            shutil.copytree(scratch, SAVED / __version__, ignore=shutil.ignore_patterns("*.html", "*.png", "*.svg"))
+            shutil.copytree(
+                scratch, SAVED / __version__, ignore=shutil.ignore_patterns("report.*", "*.png", "*.svg", "*.pdf")
+            )
     for name, lines in PINS.items():
         (PINNED / name).write_text("".join(f"{line}\n" for line in lines()), "utf-8")
