@@ -35,6 +35,7 @@ class Actions:
         self._budget = budget
         self._counts = Counts(handle)
         self._history = History(handle)
+        self._failed = FailedSearches()
         self._gave_up: dict[Shape, int] = {}
         """The cluster's free GPU milli when a search for moves last ran out of budget. The next waits for more."""
 
@@ -74,7 +75,8 @@ class Actions:
         if not any(hopes.values()):
             return
         order = JobOrder(self._ledger.queues.total, lines)
-        failed, turns = FailedSearches(by_queue=action != "consolidation"), Counter[Line]()
+        failed, turns = self._failed, Counter[Line]()
+        failed.start_action(by_queue=action != "consolidation")
         for _, job, _, line, _ in order:
             assert line
             if line not in hopes:

@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from kss.framework import Pod
 from kss.objects.pod import runs_of_twins
 from kss_plugins.gang.kai.amounts import mig_milli, within
 from kss_plugins.gang.kai.backlog import node_rules
-from kss_plugins.gang.kai.jobs import Job
+from kss_plugins.gang.kai.jobs import Job, Step
 
 
 class _Footprint(NamedTuple):
@@ -19,9 +20,15 @@ class _Footprint(NamedTuple):
 class FailedSearches:
     """For each scheduling signature, the smallest job that has failed in this action."""
 
-    def __init__(self, by_queue: bool) -> None:
-        self._by_queue = by_queue
+    def __init__(self) -> None:
+        self._by_queue = False
         self._smallest: dict[Hashable, Sequence[tuple[int, int, int, int]]] = {}
+        self._known: WeakKeyDictionary[Job, tuple[Step | None, _Footprint]] = WeakKeyDictionary()
+        """A job gets a new step whenever its pods change, so a footprint holds for as long as its step does."""
+
+    def start_action(self, by_queue: bool) -> None:
+        self._by_queue = by_queue
+        self._smallest.clear()
 
     def rule_out(self, job: Job) -> bool:
         if not self._smallest:
@@ -38,21 +45,21 @@ class FailedSearches:
             self._smallest[signature] = requests
 
     def _footprint(self, job: Job) -> _Footprint:
-        requests: list[tuple[int, int, int, int]] = []
-        leaves = []
-        for leaf in job.leaves.values():
-            runs = list(runs_of_twins(leaf.pending()))
-            requests += [request for twins in runs for request in [_request(twins[0])] * len(twins)]
-            rules = frozenset(node_rules(twins[0]) for twins in runs)
-            leaves.append((sum(map(len, runs)), rules, leaf.subgroup.constraint if leaf is not job.tree else None))
-        signature = (
-            self._by_queue and job.queue,
-            job.gang.root.constraint,
-            len(requests),
-            frozenset(leaves),
-            len(leaves),
-        )
-        return _Footprint(signature, sorted(requests))
+        step, footprint = self._known.get(job, (None, None))
+        if footprint is None or step is not job.step:
+            self._known[job] = job.step, (footprint := _footprint_of(job))
+        return _Footprint((self._by_queue and job.queue, footprint.signature), footprint.requests)
+
+
+def _footprint_of(job: Job) -> _Footprint:
+    requests: list[tuple[int, int, int, int]] = []
+    leaves = []
+    for leaf in job.leaves.values():
+        runs = list(runs_of_twins(leaf.pending()))
+        requests += [request for twins in runs for request in [_request(twins[0])] * len(twins)]
+        rules = frozenset(node_rules(twins[0]) for twins in runs)
+        leaves.append((sum(map(len, runs)), rules, leaf.subgroup.constraint if leaf is not job.tree else None))
+    return _Footprint((job.gang.root.constraint, len(requests), frozenset(leaves), len(leaves)), sorted(requests))
 
 
 def _request(pod: Pod) -> tuple[int, int, int, int]:
