@@ -55,20 +55,26 @@ def classical(bench: Bench) -> Iterator[Case]:
 
 
 @benchmark
+def packed(bench: Bench) -> Iterator[Case]:
+    """The same under `bin-packing`, which leaves few admitted jobs without a node."""
+    yield _case(bench, "classical", 100_000, write_rows, "--policy", "bin-packing")
+
+
+@benchmark
 def manifests(bench: Bench) -> Iterator[Case]:
-    """The same from Job manifests, in place of rows of a CSV."""
+    """As `classical` from Job manifests, in place of rows of a CSV."""
     yield _case(bench, "classical", 100_000, write_manifests)
 
 
 @benchmark
 def fair(bench: Bench) -> Iterator[Case]:
-    """The same under fair sharing."""
+    """As `classical` under fair sharing."""
     yield _case(bench, "fair", 10_000, write_rows)
 
 
 @benchmark
 def topology(bench: Bench) -> Iterator[Case]:
-    """The same with every job placed by topology-aware scheduling."""
+    """As `classical` with every job placed by topology-aware scheduling."""
     yield _case(bench, "topology", 10_000, write_rows)
 
 
@@ -151,9 +157,9 @@ def cluster_objects(set_up: str) -> Iterator[dict[str, Any]]:
         yield kueue("LocalQueue", f"team-{number}", {"clusterQueue": f"team-{number}"})
 
 
-def _case(bench: Bench, set_up: str, jobs: int, write: Callable[[Bench, int], Path]) -> Case:
+def _case(bench: Bench, set_up: str, jobs: int, write: Callable[[Bench, int], Path], *flags: str) -> Case:
     def replay(count: int) -> list[str | Path]:
-        return ["replay", "-f", cluster, "-f", write(bench, count), "-o", "json"]
+        return ["replay", "-f", cluster, "-f", write(bench, count), "-o", "json", *flags]
 
     cluster, jobs = bench.write("cluster", cluster_objects(set_up)), bench.size(jobs)
     return Case(f"{jobs:,} jobs", kss(*replay(jobs)), _load, {"a tenth of the jobs": [*KSS, *replay(jobs // 10 or 1)]})
