@@ -204,15 +204,21 @@ def test_a_gang_that_a_kill_split_is_completed_or_undone(lab, monkeypatch, polic
 
 
 def test_beside_the_real_scheduler_no_node_is_over_committed_and_no_gang_is_split(lab, scale):
+    def all_are_tried():
+        return all(map(scheduled_condition, lab.pods().values()))
+
     for number in range(4 * scale):
         lab.node(f"node-{number}", "5")
     for run in range(2):
         with lab.serving("fifo"):
             for number in range(3 * scale):
+                # No scheduler can keep another off a node's last room while its own bindings are on their way.
+                lab.until(all_are_tried)
                 lab.pod(f"other-{run}-{number}", "1", "default-scheduler")
                 for index in range(3):
                     lab.gang_member(f"gang-{run}-{number}", index, 3)
-            lab.until(lambda run=run: not run or all(map(scheduled_condition, lab.pods().values())))
+            if run:
+                lab.until(all_are_tried)
     where = lab.where()
     assert max(Counter(filter(None, where.values())).values()) == 5
     assert set(
