@@ -54,9 +54,9 @@ def test_a_rerun_replaces_its_own_files_and_keeps_their_modes(cli, command):
     assert {path.stat().st_mode & 0o777 for path in Path("out").iterdir()} == {0o600}
 
 
-def test_what_earlier_releases_wrote_may_be_replaced_but_not_their_inputs():
+def test_what_earlier_releases_wrote_may_be_replaced_but_not_their_inputs_or_recordings():
     files = [path for path in SAVED.rglob("*") if path.is_file() and path.parent.name != "results"]
-    assert {path for path in files if not is_own(path)} == set(SAVED.glob("*/inputs/*"))
+    assert {path for path in files if not is_own(path)} == {*SAVED.glob("*/inputs/*"), *SAVED.glob("*/recording/*")}
 
 
 def test_a_read_only_file_is_refused(cli):

@@ -1,0 +1,4 @@
+apiVersion: kss.io/v1alpha1
+kind: Admission
+metadata: {name: cluster}
+spec: {extendedResourceToleration: true}
