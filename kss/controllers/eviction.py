@@ -47,10 +47,17 @@ class EvictionApi:
         return sum(scales.values())
 
 
+Spare = Callable[[Pod], str | None]
+
+
+def spare_none(pod: Pod) -> None:
+    return None
+
+
 class _Drain(NamedTuple):
     reason: str
     then: Callable[[], object]
-    spare: Callable[[Pod], str | None]
+    spare: Spare
 
 
 class Drainer(Controller):
@@ -69,7 +76,7 @@ class Drainer(Controller):
         then: Callable[[], object] = lambda: None,
         *,
         force: bool = False,
-        spare: Callable[[Pod], str | None] = lambda _: None,
+        spare: Spare = spare_none,
     ) -> None:
         """`then` is called once the node is empty, which may be at once or never. `force` breaks budgets.
 

@@ -7,6 +7,7 @@ from kss.objects.documents import Source
 
 T = TypeVar("T")
 
+NAMESPACE_NAME = "kubernetes.io/metadata.name"
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
 REGION = "topology.kubernetes.io/region"

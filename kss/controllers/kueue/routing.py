@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from kss.cluster.store import Store
 from kss.controllers.kueue.cluster_queue import ClusterQueue
 from kss.controllers.kueue.job import Job
+from kss.objects.keys import NAMESPACE_NAME
 from kss.objects.kueue.configuration import Configuration
 from kss.objects.kueue.queues import LocalQueue
 
@@ -69,4 +70,4 @@ class Router:
     def _labels(self, namespace: str) -> Mapping[str, str]:
         document = self._objects.get("", "Namespace", namespace)
         labels = document.metadata.get("labels") if document else None
-        return {**(labels if isinstance(labels, dict) else {}), "kubernetes.io/metadata.name": namespace}
+        return {**(labels if isinstance(labels, dict) else {}), NAMESPACE_NAME: namespace}

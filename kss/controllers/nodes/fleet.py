@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from kss.cluster.node_info import NodeInfo, Placement
 from kss.cluster.seeds import seeded_random
 from kss.controllers.api import Api
-from kss.controllers.eviction import Drainer, EvictionApi
+from kss.controllers.eviction import Drainer, EvictionApi, Spare, spare_none
 from kss.controllers.nodes.machine import Machine
 from kss.controllers.nodes.offerings import Offering, offering_of
 from kss.controllers.timers import AFTER_SCHEDULING
@@ -26,12 +26,6 @@ from kss.workloads.expansion import Expander
 
 RECLAIMED = "its spot node was reclaimed"
 SPOT_NOTICE_SECONDS = 120
-
-Spare = Callable[[Pod], str | None]
-
-
-def _spare_none(pod: Pod) -> None:
-    return None
 
 
 class Fleet(Observer):
@@ -131,13 +125,13 @@ class Fleet(Observer):
         machine.leaving = True
         self.api.start(Drainer).cordon(machine.name)
 
-    def drain(self, machine: Machine, reason: str, spare: Spare = _spare_none) -> None:
+    def drain(self, machine: Machine, reason: str, spare: Spare) -> None:
         """Evict its pods as fast as their budgets allow, and keep the node."""
         if not machine.leaving:
             machine.leaving = True
             self.api.start(Drainer).drain(machine.name, reason, spare=spare)
 
-    def remove(self, machine: Machine, reason: str, spare: Spare = _spare_none, *, force: bool = False) -> None:
+    def remove(self, machine: Machine, reason: str, spare: Spare = spare_none, *, force: bool = False) -> None:
         """Drain a node, and remove it once it is empty."""
         if machine in self:
             machine.leaving = True

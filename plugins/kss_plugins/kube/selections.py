@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from kss.framework import Handle, Kind, Pod
 from kss.objects.constraints import PodAffinityTerm
+from kss.objects.keys import NAMESPACE_NAME
 from kss.objects.selectors import LabelSelector
 from kss_plugins.kube.domains import Tally
 
-_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 _NO_NAMESPACE = (
     "A namespaceSelector is matched against a Namespace that the input lacks, and so sees none of its labels. "
     "Add `namespaces` to `kubectl get`."
@@ -147,6 +147,6 @@ class Selections:
 
     def _namespace_labels(self, pod: Pod, selector: LabelSelector) -> Mapping[str, str]:
         keys = {*selector.match_labels, *(expression.key for expression in selector.match_expressions)}
-        if pod.namespace not in self._namespaces and keys - {_NAMESPACE_NAME}:
+        if pod.namespace not in self._namespaces and keys - {NAMESPACE_NAME}:
             self._handle.notes.add(_NO_NAMESPACE)
-        return {**self._namespaces.get(pod.namespace, {}), _NAMESPACE_NAME: pod.namespace}
+        return {**self._namespaces.get(pod.namespace, {}), NAMESPACE_NAME: pod.namespace}

@@ -12,11 +12,9 @@ from kss.controllers.nodes.karpenter.pools import Pool
 from kss.controllers.nodes.karpenter.requirements import ANY, Requirements, Values, narrowed, requirements_of
 from kss.controllers.nodes.karpenter.topology_group import TopologyGroup
 from kss.objects.constraints import PodAffinityTerm, Taint
-from kss.objects.keys import HOSTNAME
+from kss.objects.keys import HOSTNAME, NAMESPACE_NAME
 from kss.objects.model import Kind
 from kss.objects.pod import Pod
-
-_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 
 
 class _Planned(NamedTuple):
@@ -124,7 +122,7 @@ class Topology:
             return set(rule.namespaces)
         labels: dict[str, dict[str, str]] = {each.namespace: {} for each in self._api.pods()}
         labels |= {it.name: it.parse(Kind).metadata.labels for it in self._api.objects.documents("", "Namespace")}
-        selected = (name for name, own in labels.items() if selector.matches({**own, _NAMESPACE_NAME: name}))
+        selected = (name for name, own in labels.items() if selector.matches({**own, NAMESPACE_NAME: name}))
         return {*rule.namespaces, *selected}
 
     def _count(self, group: TopologyGroup, node: NodeInfo) -> None:

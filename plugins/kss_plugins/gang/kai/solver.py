@@ -87,12 +87,10 @@ class Solver:
             self._spend(1)
             if not victims or key in self._tried:
                 continue
-            self._tried.add(key)
-            if any(map(self._is_shielded, victims)):
+            freed = ((victim.rows, victim.gpu_milli) for victim in scenario)
+            if any(map(self._is_shielded, victims)) or trial.is_hopeless(step, victims, room.plus(freed)):
+                self._tried.add(key)
                 continue
-            if trial.is_hopeless(step, victims, room.plus((victim.rows, victim.gpu_milli) for victim in scenario)):
-                continue
-            self._tried.remove(key)
             if not self.was_cut_short and work > self._budget.largest_trial:
                 raise _OutOfBudget
             if solution := trial.play(step, victims):
